@@ -10,6 +10,8 @@ import dev.longbow.Gpu;
 import dev.longbow.GpuOutOfMemoryException;
 import dev.longbow.GpuSettings;
 import dev.longbow.GpuStream;
+import dev.longbow.MemoryPool;
+import dev.longbow.PoolOptions;
 import dev.longbow.MemoryBudget;
 import dev.longbow.arrow.schema.BatchField;
 import dev.longbow.arrow.testing.AwkwardColumns;
@@ -77,6 +79,7 @@ class ReshapingCostTest {
   private AlteredDriver driver;
   private GpuRuntime runtime;
   private Gpu gpu;
+  private MemoryPool pool;
   private GpuStream stream;
   private AwkwardColumns columns;
   private DeviceColumn numbers;
@@ -95,6 +98,8 @@ class ReshapingCostTest {
     }
     runtime = driver.newRuntime();
     gpu = runtime.open(test.ordinal(), GpuSettings.defaults());
+    // Unlike Longbow's own, this pool asks the driver for every allocation on hardware too.
+    pool = gpu.newPool(PoolOptions.defaults());
     stream = gpu.newStream();
     columns = new AwkwardColumns(new Random(3), stream);
     numbers =
@@ -110,6 +115,7 @@ class ReshapingCostTest {
     columns.close();
     long left = gpu.allocatedBytes();
     stream.close();
+    pool.close();
     gpu.close();
     assertThat(left).isZero();
     Await.until("the context is released", () -> !runtime.holdsPrimaryContext());
@@ -145,7 +151,7 @@ class ReshapingCostTest {
         batch ->
             batch.cast(
                 batch.schema().fields().stream().map(f -> target.withName(f.name())).toList(),
-                gpu,
+                pool,
                 stream);
     assertThat(cost(column, 4, cast)).isEqualTo(cost(column, 1, cast));
   }
@@ -165,7 +171,7 @@ class ReshapingCostTest {
             batch.fillNull(
                 batch.schema().fields().stream()
                     .collect(toMap(BatchField::name, _ -> "a new word")),
-                gpu,
+                pool,
                 stream);
     assertThat(cost(column, 4, fill).waits).isEqualTo(cost(column, 1, fill).waits);
   }
@@ -238,7 +244,7 @@ class ReshapingCostTest {
   }
 
   private Cost cost(Operation operation, DeviceBatch batch) {
-    return cost(() -> run(operation, batch, gpu));
+    return cost(() -> run(operation, batch, pool));
   }
 
   /** For so many copies of a column, less its first row, so that their nulls are never counted. */

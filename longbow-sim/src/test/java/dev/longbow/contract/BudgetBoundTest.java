@@ -88,7 +88,8 @@ class BudgetBoundTest extends Contract {
     MemoryBudget sibling = own(budget.newBudget("sibling", 2 * MIB));
     test.hold(busy);
     var random = new SplittableRandom(1);
-    for (int i = 0; i < 100; i++) {
+    // The driver itself blocks once a stream has about a thousand things queued.
+    for (int i = 0; i < 25; i++) {
       DeviceAllocator from = random.nextBoolean() ? budget : sibling;
       try (DeviceBuffer first = from.allocate(random.nextInt(1, MIB), busy);
           DeviceBuffer second = budget.allocate(2 * MIB - first.size(), busy)) {
