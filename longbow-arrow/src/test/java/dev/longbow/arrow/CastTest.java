@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import dev.longbow.DeviceBuffer;
 import dev.longbow.arrow.schema.BatchField;
 import dev.longbow.arrow.schema.Metadata;
+import dev.longbow.arrow.testing.DeviceCells;
 import dev.longbow.arrow.testing.Literals;
 import dev.longbow.arrow.testing.TestBatches;
 import dev.longbow.testing.TestGpu;
@@ -246,6 +247,16 @@ class CastTest {
     assertThat(make.integersOf(result.child(0).child(0))).startsWith("1 2").endsWith("3 4");
     assertRefused(
         lists.slice(3, 2), target, "column 'x.pair.item': row 3: 300 is outside the range of int8");
+  }
+
+  @Test
+  void fixedSizeListsBecomeLists() {
+    DeviceColumn items = make.fixed(INT32, 9, 9, 1, 2, 999, 999, 3, 4).withName("item");
+    DeviceColumn pairs = nest(new ArrowType.FixedSizeList(2), 4, 2, List.of(), items).slice(1, 3);
+    for (ArrowType type : List.of(LIST, ArrowType.LargeList.INSTANCE)) {
+      assertThat(DeviceCells.rows(cast(pairs, as(type, items.field())), test.stream()))
+          .isEqualTo(DeviceCells.rows(make.batch(pairs), test.stream()));
+    }
   }
 
   @Test

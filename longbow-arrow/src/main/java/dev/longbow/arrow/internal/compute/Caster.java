@@ -195,7 +195,8 @@ public final class Caster {
     Layout from = Layout.of(field);
     Layout to = Layout.of(target);
     return switch (from.kind()) {
-      case STRUCT, FIXED_LIST -> from.equals(to);
+      case STRUCT -> from.equals(to);
+      case FIXED_LIST -> from.equals(to) || (to.kind() == Layout.Kind.LIST && !isMap(target));
       case LIST -> to.kind() == from.kind() && (isMap(field) || !isMap(target));
       default -> false;
     };
@@ -209,10 +210,10 @@ public final class Caster {
   private Pending nested(ArrayNode node, BatchField target, List<ArrayNode> above) {
     ArrayData array = node.array();
     Validity validity = rounds.copyValidity(array);
+    Layout to = Layout.of(target);
     List<Region> buffers =
-        node.layout().hasEndOffset()
-            ? List.of(
-                validity.bitmap(), NumberCast.offsets(rounds, node, Layout.of(target).width()))
+        to.hasEndOffset()
+            ? List.of(validity.bitmap(), offsets(node, to.width()))
             : List.of(validity.bitmap());
     List<ArrayNode> parents = Stream.concat(Stream.of(node), above.stream()).toList();
     List<ArrayNode> sources = node.children();
@@ -236,6 +237,12 @@ public final class Caster {
             buffers,
             ArrayNode.map(children, Pending::finish),
             null);
+  }
+
+  private Region offsets(ArrayNode lists, int width) {
+    return lists.layout().hasEndOffset()
+        ? NumberCast.offsets(rounds, lists, width)
+        : Implied.offsets(rounds.first, lists, width);
   }
 
   /** Writers differ in what they call a list's items, and a map's keys and values. */

@@ -23,6 +23,7 @@ public final class Kernels implements BuiltInKernel.Catalog {
                 KernelTable.ZERO,
                 Moves.KERNEL,
                 Spans.KERNEL,
+                Implied.KERNEL,
                 Picking.KERNEL,
                 Permutation.KERNEL,
                 NumberCast.KERNEL,
