@@ -54,6 +54,7 @@
     <project.build.outputTimestamp>2026-12-01T00:00:00Z</project.build.outputTimestamp>
 
     <arrow.version>19.0.0</arrow.version>
+    <cudf.version>26.08.1</cudf.version>
     <!-- The version that Arrow Java is built with. -->
     <jackson.version>2.21.0</jackson.version>
     <junit.version>6.1.3</junit.version>
@@ -97,6 +98,11 @@
       <dependency>
         <groupId>dev.longbow</groupId>
         <artifactId>longbow-share</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.longbow</groupId>
+        <artifactId>longbow-cudf</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -147,6 +153,13 @@
         <groupId>org.apache.arrow</groupId>
         <artifactId>arrow-c-data</artifactId>
         <version>${arrow.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>ai.rapids</groupId>
+        <artifactId>cudf</artifactId>
+        <version>${cudf.version}</version>
+        <classifier>cuda13</classifier>
+        <scope>provided</scope>
       </dependency>
       <dependency>
         <groupId>org.slf4j</groupId>
@@ -380,6 +393,13 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+    <profile>
+      <!-- Apart from the other modules, since cuDF's jar is a download of 337 MB. -->
+      <id>cudf</id>
+      <modules>
+        <module>longbow-cudf</module>
+      </modules>
     </profile>
     <profile>
       <!-- What Maven Central asks for besides: the project's address, and signatures. -->

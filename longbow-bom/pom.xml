@@ -47,6 +47,11 @@
       </dependency>
       <dependency>
         <groupId>dev.longbow</groupId>
+        <artifactId>longbow-cudf</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.longbow</groupId>
         <artifactId>longbow-cli</artifactId>
         <version>${project.version}</version>
       </dependency>

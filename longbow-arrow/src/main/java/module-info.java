@@ -20,11 +20,13 @@ module dev.longbow.arrow {
   exports dev.longbow.arrow.tensor;
   exports dev.longbow.arrow.vector;
   exports dev.longbow.arrow.internal.array to
+      dev.longbow.cudf,
       dev.longbow.parquet,
       dev.longbow.share;
   exports dev.longbow.arrow.internal.codec to
       dev.longbow.parquet;
   exports dev.longbow.arrow.internal.compute to
+      dev.longbow.cudf,
       dev.longbow.parquet,
       dev.longbow.share;
   exports dev.longbow.arrow.internal.ipc.message to

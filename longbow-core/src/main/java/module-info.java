@@ -10,6 +10,7 @@ module dev.longbow.core {
   exports dev.longbow.cuda;
   exports dev.longbow.internal.spi to
       dev.longbow.arrow,
+      dev.longbow.cudf,
       dev.longbow.parquet,
       dev.longbow.share,
       dev.longbow.sim;

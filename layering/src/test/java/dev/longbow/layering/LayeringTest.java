@@ -29,9 +29,10 @@ class LayeringTest {
           "arrow", Set.of("core"),
           "parquet", Set.of("core", "arrow"),
           "share", Set.of("core", "arrow"),
+          "cudf", Set.of("core", "arrow"),
           "spark", Set.of("core", "arrow", "parquet", "sim"),
           "cli", Set.of("core", "arrow", "parquet", "share", "sim"),
-          "bench", Set.of("core", "arrow", "parquet", "share", "sim", "spark", "cli"));
+          "bench", Set.of("core", "arrow", "parquet", "share", "sim", "cudf", "spark", "cli"));
 
   /**
    * Each module's packages after {@code dev.longbow}, from the ground up. A package may use those
@@ -75,6 +76,7 @@ class LayeringTest {
                   "share.internal.wire",
                   "share.internal.publish share.internal.subscribe",
                   "share"),
+          "cudf", List.of("cudf"),
           "spark", List.of("spark.internal.task", "spark.internal.sql", "spark"),
           "cli", List.of("cli"));
 
@@ -88,7 +90,10 @@ class LayeringTest {
       classes =
           new ClassFileImporter().importPaths(folders.stream().filter(Files::exists).toList());
     }
-    assertThat(classes).extracting(LayeringTest::module).containsAll(MAY_USE.keySet());
+    // The module for cuDF is built only under its profile.
+    assertThat(classes)
+        .extracting(LayeringTest::module)
+        .containsAll(MAY_USE.keySet().stream().filter(name -> !name.equals("cudf")).toList());
   }
 
   @Test
