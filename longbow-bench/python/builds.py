@@ -1,5 +1,7 @@
 """The builds of Longbow that are measured: this one, and another made from a folder of jars."""
 
+import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass, replace
@@ -42,7 +44,8 @@ def this_build() -> Build:
     else:
         build = replace(build, lib=ROOT / "target/launcher/lib")
         build.prepare()
-        maven = "mvn -B -q -Pbundle -Dlongbow.quick -pl longbow-bench -am package"
+        profiles = "bundle,cudf" if os.environ.get("LONGBOW_CUDF") else "bundle"
+        maven = f"mvn -B -q -P{profiles} -Dlongbow.quick -pl longbow-bench -am package"
         _with_jdk(f"use_jdk_for_maven && {maven} >&2")
         target = ROOT / "longbow-bench/target"
         jars = [
@@ -50,7 +53,7 @@ def this_build() -> Build:
             *map(Path, (target / "runtime.classpath").read_text().split(":")),
         ]
     # No class of this build may stand in for one that the other build lacks.
-    tools = [jar for jar in jars if "longbow-" not in jar.name or "longbow-bench" in jar.name]
+    tools = [jar for jar in jars if not re.match(r"longbow-(?!bench|cudf)", jar.name)]
     return replace(build, tools=tools)
 
 

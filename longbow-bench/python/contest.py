@@ -76,7 +76,8 @@ class Contest:
         path, *options = self.cudf
         threads = f"KVIKIO_NTHREADS={FEW_CORES if few else len(self.cores)}"
         java = [*self.builds[0].java(path), *options, f"-Dbench.millis={self.millis}"]
-        return ["env", threads, *java, MAIN, self.device, group, argument]
+        main = "dev.longbow.bench.CudfCrossing" if group == "into-cudf" else MAIN
+        return ["env", threads, *java, main, self.device, group, argument]
 
     def load_with_cudf(self, jobs: list[Job], few: bool, group: str = "cudf") -> None:
         if self.cudf:

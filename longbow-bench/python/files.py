@@ -100,6 +100,23 @@ def describe(paths: Iterable[Path], **description: object) -> None:
         Path(f"{path}.json").write_text(json.dumps(description))
 
 
+def write_stream(path: Path, batches: list[pa.RecordBatch]) -> None:
+    """The one Arrow format that cuDF reads too."""
+    with pa.ipc.new_stream(str(path), batches[0].schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def _write_summed_stream(path: Path, make: Parts, parts: int, rows: int) -> None:
+    with ThreadPoolExecutor() as threads:
+        batches = list(threads.map(make, range(parts), [rows] * parts))
+        table = pa.Table.from_batches(batches)
+        written = threads.submit(write_stream, path, batches)
+        sums = list(threads.map(running_sums, table.columns))
+    written.result()
+    describe([path], rows=len(table), bytes=table.nbytes, sums=sums)
+
+
 def _write_random(path: Path, size: int) -> None:
     np.random.default_rng(1).integers(0, 1 << 63, size // 8, dtype=np.int64).tofile(path)
     describe([path], bytes=size)
@@ -188,6 +205,12 @@ class Files:
         paths = {codec: self.folder / f"{name}-{codec}.feather" for codec in codecs}
         self.order(paths[codecs[-1]], partial(_write_feather, paths, make, parts, rows, batch_rows))
         return paths
+
+    def stream(self, make: Parts, parts: int, rows: int) -> Path:
+        """An Arrow stream of `parts` batches of `rows` rows."""
+        rows //= self.shrink
+        path = self.folder / f"{make.__name__}-{parts * rows}.arrows"
+        return self.order(path, partial(_write_summed_stream, path, make, parts, rows))
 
     def parquet(self, make: Parts, parts: int, rows: int, *kinds: str) -> dict[str, Path]:
         """A table of `parts` times `rows` rows, for each codec, `LARGE_PAGES` or `FOLDER`."""

@@ -1,5 +1,6 @@
 """What is measured. Each group orders its files, and returns the step that measures them."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -99,6 +100,14 @@ def parquet(files: Files) -> Step:
     return measure
 
 
+def into_cudf(files: Files) -> Step:
+    """One JVM reads the stream both ways. Without cuDF there is nothing to measure."""
+    if not os.environ.get("LONGBOW_CUDF"):
+        return lambda _: None
+    jobs = [Job("into cudf", files.stream(tables.orders, 32, MI))]
+    return lambda contest: contest.load_with_cudf(jobs, False, "into-cudf")
+
+
 def reshape(files: Files) -> Step:
     """Only this build is measured, here and for the matrix."""
     jobs = [Job(f"reshape {rows}", reshaping.orders(files, rows)) for rows in RESHAPE_ROWS]
@@ -172,6 +181,7 @@ GROUPS: dict[str, Callable[[Files], Step]] = {
     "commands": commands,
     "other-tables": other_tables,
     "parquet": parquet,
+    "into-cudf": into_cudf,
     "reshape": reshape,
     "matrix": matrix,
     "integers": integers,

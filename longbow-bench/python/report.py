@@ -68,6 +68,7 @@ def beside(peer_work: str) -> list[Line]:
     ]
 
 
+INTO_CUDF = [Line("Everyday table as an Arrow stream, in batches of 1 Mi rows", "into cudf")]
 FILES = [
     *by_codec("Long text and categoricals", "text"),
     *by_codec("Everyday table in batches of 1 Mi rows", "large batches"),
@@ -225,6 +226,7 @@ TABLES = [
     ("Parquet, all kept", PARQUET, RATE | FIRST | CPU | DEVICE | HOST),
     ("Parquet, as one process", beside("program"), PROCESS | PEER_PROCESS),
     ("The same, beside cuDF without its pools", beside("bare program"), PROCESS | PEER_PROCESS),
+    ("Into cuDF tables, all kept", INTO_CUDF, RATE | FIRST | CPU),
     ("Reshaping the everyday table", RESHAPING, RACE),
     ("Columns to a float32 matrix", MATRICES, OF_COPY),
     ("Other files", FILES, RATE | CPU | DEVICE | AGAINST),

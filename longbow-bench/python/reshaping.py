@@ -8,28 +8,21 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import tables
-from files import Files, describe, running_sums
+from files import Files, describe, running_sums, write_stream
 from report import KEPT_PERCENT, PARTS
 
 LEAST_ROWS = 8 * PARTS
 FILLER = -1.0
 
 
-def _write(path: Path, batches: list[pa.RecordBatch]) -> None:
-    """As a stream, which cuDF reads too."""
-    with pa.ipc.new_stream(str(path), batches[0].schema) as writer:
-        for batch in batches:
-            writer.write_batch(batch)
-
-
 def _write_orders(path: Path, rows: int) -> None:
     random = np.random.default_rng(rows)
     masks = {f"filter {kept}%": random.random(rows) < kept / 100 for kept in KEPT_PERCENT}
     picks = pa.record_batch({"take": random.integers(0, rows, rows, np.int32), **masks})
-    _write(Path(f"{path}.picks"), [picks])
+    write_stream(Path(f"{path}.picks"), [picks])
     with ThreadPoolExecutor() as threads:
         parts = list(threads.map(tables.orders, range(PARTS), [rows // PARTS] * PARTS))
-        _write(path, parts)
+        write_stream(path, parts)
         table = pa.Table.from_batches(parts)
 
         def result(operation: str, name: str, column: int) -> dict[str, object]:
@@ -53,7 +46,7 @@ def _write_orders(path: Path, rows: int) -> None:
 
 def _write_features(path: Path, columns: int, rows: int) -> None:
     batch = tables.features(rows, columns)
-    _write(path, [batch])
+    write_stream(path, [batch])
     matrix = np.stack([np.asarray(each.fill_null(FILLER), np.float32) for each in batch.columns])
     describe(
         [path],

@@ -44,7 +44,7 @@ public final class Main {
     }
   }
 
-  private interface Group {
+  interface Group {
     /** The stream has the default settings; {@code open} opens its device again with others. */
     void run(GpuStream stream, Function<GpuSettings, Gpu> open) throws Exception;
   }
@@ -65,7 +65,7 @@ public final class Main {
         });
   }
 
-  private static void quietlyOnGpu(String device, Group group) throws Exception {
+  static void quietlyOnGpu(String device, Group group) throws Exception {
     try (Simulator simulator = device.equals("sim") ? Simulator.create() : null) {
       Function<GpuSettings, Gpu> open =
           settings ->
