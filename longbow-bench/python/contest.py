@@ -19,6 +19,7 @@ from report import CUDF, FEW_CORES, OURS, Results, on_cores
 
 Row = dict[str, Any]
 MAIN = "dev.longbow.bench.Main"
+CUDF_MAIN = "dev.longbow.bench.CudfMain"
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,7 @@ class Contest:
         path, *options = self.cudf
         threads = f"KVIKIO_NTHREADS={FEW_CORES if few else len(self.cores)}"
         java = [*self.builds[0].java(path), *options, f"-Dbench.millis={self.millis}"]
-        main = "dev.longbow.bench.CudfCrossing" if group == "into-cudf" else MAIN
-        return ["env", threads, *java, main, self.device, group, argument]
+        return ["env", threads, *java, CUDF_MAIN, self.device, group, argument]
 
     def load_with_cudf(self, jobs: list[Job], few: bool, group: str = "cudf") -> None:
         if self.cudf:

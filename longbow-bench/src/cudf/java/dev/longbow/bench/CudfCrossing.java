@@ -22,16 +22,10 @@ import org.jspecify.annotations.Nullable;
 final class CudfCrossing {
   private CudfCrossing() {}
 
-  /** Takes the arguments of {@link Main}. */
-  public static void main(String[] args) throws Exception {
-    new CudfRows(Integer.parseInt(args[0])).withPools();
-    Main.quietlyOnGpu(args[0], (stream, _) -> run(stream, Job.parse(args[2])));
-  }
-
   static void run(GpuStream stream, List<Job> jobs) throws Exception {
     for (Job job : jobs) {
       measure(job, "Longbow", () -> readThroughLongbow(job.path(), stream));
-      measure(job, CudfRows.NAME, () -> read(job.path()));
+      measure(job, CudfMain.NAME, () -> read(job.path()));
     }
   }
 
@@ -83,6 +77,8 @@ final class CudfCrossing {
 
   /** The {@link ColumnSums} of each column, over all the tables, as cuDF downloads them. */
   static List<List<Long>> sums(List<Table> tables) {
+    // Other threads have other default streams, which do not follow this one's.
+    Cuda.deviceSynchronize();
     return IntStream.range(0, tables.getFirst().getNumberOfColumns())
         .parallel()
         .mapToObj(column -> sums(tables, column))

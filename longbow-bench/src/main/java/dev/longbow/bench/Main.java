@@ -35,11 +35,6 @@ public final class Main {
           onGpu(
               device, (stream, _) -> ReshapeRows.run(new OurReshaping(stream), Job.parse(args[2])));
       case "matrix" -> onGpu(device, (stream, _) -> MatrixRows.run(stream, Job.parse(args[2])));
-      case "cudf-reshape" ->
-          new CudfRows(Integer.parseInt(device)).withPools().reshape(Job.parse(args[2]));
-      case "cudf" -> new CudfRows(Integer.parseInt(device)).withPools().run(Job.parse(args[2]));
-      case "cudf-once" -> new CudfRows(Integer.parseInt(device)).withPools().once(Path.of(args[2]));
-      case "cudf-bare" -> new CudfRows(Integer.parseInt(device)).once(Path.of(args[2]));
       default -> throw new IllegalArgumentException("no such group: " + args[1]);
     }
   }
