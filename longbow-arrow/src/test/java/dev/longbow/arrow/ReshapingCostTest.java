@@ -10,8 +10,6 @@ import dev.longbow.Gpu;
 import dev.longbow.GpuOutOfMemoryException;
 import dev.longbow.GpuSettings;
 import dev.longbow.GpuStream;
-import dev.longbow.MemoryPool;
-import dev.longbow.PoolOptions;
 import dev.longbow.MemoryBudget;
 import dev.longbow.arrow.schema.BatchField;
 import dev.longbow.arrow.testing.AwkwardColumns;
@@ -79,7 +77,6 @@ class ReshapingCostTest {
   private AlteredDriver driver;
   private GpuRuntime runtime;
   private Gpu gpu;
-  private MemoryPool pool;
   private GpuStream stream;
   private AwkwardColumns columns;
   private DeviceColumn numbers;
@@ -87,7 +84,8 @@ class ReshapingCostTest {
 
   @BeforeEach
   void open() {
-    driver = new AlteredDriver(test.driver());
+    // Blocks that are kept for reuse, as on hardware, would hide allocations.
+    driver = new AlteredDriver(test.driver()).answering("isSimulated", () -> true);
     // One wait steps through all the events that were recorded before it.
     var queued = new AtomicBoolean();
     for (String work : List.of("launch", "copy")) {
@@ -98,8 +96,6 @@ class ReshapingCostTest {
     }
     runtime = driver.newRuntime();
     gpu = runtime.open(test.ordinal(), GpuSettings.defaults());
-    // Unlike Longbow's own, this pool asks the driver for every allocation on hardware too.
-    pool = gpu.newPool(PoolOptions.defaults());
     stream = gpu.newStream();
     columns = new AwkwardColumns(new Random(3), stream);
     numbers =
@@ -115,7 +111,6 @@ class ReshapingCostTest {
     columns.close();
     long left = gpu.allocatedBytes();
     stream.close();
-    pool.close();
     gpu.close();
     assertThat(left).isZero();
     Await.until("the context is released", () -> !runtime.holdsPrimaryContext());
@@ -151,7 +146,7 @@ class ReshapingCostTest {
         batch ->
             batch.cast(
                 batch.schema().fields().stream().map(f -> target.withName(f.name())).toList(),
-                pool,
+                gpu,
                 stream);
     assertThat(cost(column, 4, cast)).isEqualTo(cost(column, 1, cast));
   }
@@ -171,7 +166,7 @@ class ReshapingCostTest {
             batch.fillNull(
                 batch.schema().fields().stream()
                     .collect(toMap(BatchField::name, _ -> "a new word")),
-                pool,
+                gpu,
                 stream);
     assertThat(cost(column, 4, fill).waits).isEqualTo(cost(column, 1, fill).waits);
   }
@@ -244,7 +239,7 @@ class ReshapingCostTest {
   }
 
   private Cost cost(Operation operation, DeviceBatch batch) {
-    return cost(() -> run(operation, batch, pool));
+    return cost(() -> run(operation, batch, gpu));
   }
 
   /** For so many copies of a column, less its first row, so that their nulls are never counted. */
