@@ -17,6 +17,9 @@ public final class GatherPlan {
   private final int alignment;
   private long end;
 
+  /** By how much {@link #addWithGap} has lengthened the last entry, which does not show it yet. */
+  private long joined;
+
   /** Each buffer will start at a multiple of {@code alignment}, a power of two. */
   public GatherPlan(int alignment) {
     this.alignment = alignment;
@@ -33,7 +36,7 @@ public final class GatherPlan {
   public long add(Region buffer) {
     long at = reserve(buffer.size());
     if (buffer.size() > 0) {
-      entries.add(new Entry(buffer, at));
+      entries().add(new Entry(buffer, at));
     }
     return at;
   }
@@ -47,14 +50,13 @@ public final class GatherPlan {
     if (!entries.isEmpty()) {
       Entry last = entries.getLast();
       long distance = next.offset() - last.from.offset();
-      long gap = distance - last.from.size();
+      long gap = distance - last.from.size() - joined;
       if (last.from.storage().equals(next.storage())
           && gap >= 0
           && gap <= SKIPPABLE_GAP + next.size() / 8
           && distance % 8 == 0) {
-        var both = new Region(next.storage(), last.from.offset(), distance + next.size());
-        entries.set(entries.size() - 1, new Entry(both, last.at));
-        end = last.at + both.size();
+        joined += gap + next.size();
+        end = last.at + distance + next.size();
         return last.at + distance;
       }
     }
@@ -68,12 +70,19 @@ public final class GatherPlan {
 
   /** In the order of their adding, and none empty. */
   public List<Entry> entries() {
+    if (joined > 0) {
+      Entry last = entries.removeLast();
+      Region first = last.from;
+      entries.add(
+          new Entry(new Region(first.storage(), first.offset(), first.size() + joined), last.at));
+      joined = 0;
+    }
     return entries;
   }
 
   /** The copies, which leave the padding alone. */
   public List<Services.Copy> copiesTo(DeviceBuffer destination) {
-    return entries.stream()
+    return entries().stream()
         .map(next ->
             new Services.Copy(next.from.buffer(), destination.slice(next.at, next.from.size())))
         .toList();

@@ -36,7 +36,7 @@ public final class Repacker {
    * no room. A batch that is compact already costs no GPU work.
    */
   public static BatchData trim(BatchData source, DeviceAllocator allocator, GpuStream stream) {
-    if (isCompact(source)) {
+    if (areCompact(source.columns())) {
       return source.retain();
     }
     try (BatchData batch = source.retain();
@@ -62,10 +62,18 @@ public final class Repacker {
     }
   }
 
-  private static boolean isCompact(BatchData batch) {
-    boolean[] compact = {true};
-    batch.nodes().forEach(column -> column.walk(node -> compact[0] &= node.array().isCompact()));
-    return compact[0];
+  /** Makes no nodes, which would be felt in a wide batch. */
+  private static boolean areCompact(List<ArrayData> arrays) {
+    for (int i = 0; i < arrays.size(); i++) {
+      ArrayData array = arrays.get(i);
+      ArrayData values = array.dictionary();
+      if (!array.isCompact()
+          || !areCompact(array.children())
+          || (values != null && !areCompact(List.of(values)))) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** What a tree was trimmed to, over what its dictionaries were trimmed to. */
@@ -118,7 +126,7 @@ public final class Repacker {
             .map(Storage::buffer)
             .filter(buffer -> buffer.size() > 0 && !TrackedBuffer.of(buffer).isUsableOn(stream))
             .findFirst();
-    if (remote.isEmpty() || isCompact(batch)) {
+    if (remote.isEmpty() || areCompact(batch.columns())) {
       return trim(batch, Services.of(stream).allocator(), stream);
     }
     GpuStream there = Services.of(stream).newStreamFor(remote.get());
