@@ -25,9 +25,11 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
-    name = "load",
+    name = LoadCommand.NAME,
     description = "Stream Parquet or Arrow files onto the GPU, and say how fast it went.")
 final class LoadCommand implements Callable<Integer> {
+  static final String NAME = "load";
+
   private static final Pattern UNESCAPED_COMMA = Pattern.compile("(?<!\\\\),");
 
   @Parameters(
@@ -72,6 +74,9 @@ final class LoadCommand implements Callable<Integer> {
     }
     Inputs given = paths == null ? null : Inputs.of(paths, options);
     String name = given == null ? "generated table" : given.name();
+    if (given != null) {
+      given.glance();
+    }
     try (Machine machine = options.machine()) {
       LoadResult result;
       try (Gpu gpu = machine.open();

@@ -2,7 +2,6 @@ package dev.longbow.cli;
 
 import dev.longbow.DeviceInfo;
 import dev.longbow.Gpu;
-import dev.longbow.GpuException;
 import dev.longbow.GpuUnavailableException;
 import dev.longbow.cuda.Cuda;
 import dev.longbow.sim.Simulator;
@@ -26,15 +25,6 @@ final class Machine implements AutoCloseable {
     this.ordinal = ordinal;
     this.simulator = simulator;
     this.whyNoGpu = whyNoGpu;
-  }
-
-  /** Gets the slow part of {@link #real} done early. */
-  static void startDriver() {
-    try {
-      var _ = Cuda.devices();
-    } catch (GpuException _) {
-      // The command meets the same failure if it needs a GPU.
-    }
   }
 
   static Machine real(int ordinal) {

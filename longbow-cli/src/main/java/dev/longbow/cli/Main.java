@@ -2,9 +2,7 @@ package dev.longbow.cli;
 
 import java.io.PrintWriter;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Set;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ParameterException;
@@ -31,8 +29,6 @@ public final class Main {
           ShareCommand.class,
           FetchCommand.class,
           BenchCommand.class);
-  private static final Set<String> NEEDS_NO_GPU =
-      Set.of("sim", "--device=sim", "-h", "--help", "-V", "--version");
 
   static {
     // Spares picocli its search for Groovy, and for types that no option has.
@@ -43,19 +39,14 @@ public final class Main {
   private Main() {}
 
   /** Runs one command and exits with its status. */
-  public static void main(String[] args) throws InterruptedException {
+  public static void main(String[] args) {
     Descriptors.noteInherited();
-    // The driver takes a third of a second to start, so it starts while the arguments are parsed.
-    var driverStart = new Thread(Machine::startDriver, "longbow-driver-start");
-    if (args.length > 0
-        && !args[0].equals(InspectCommand.NAME)
-        && Arrays.stream(args).noneMatch(NEEDS_NO_GPU::contains)) {
-      driverStart.start();
-    }
     var out = new PrintWriter(System.out, false, System.out.charset());
     var err = new PrintWriter(System.err, false, System.err.charset());
-    int status = run(out, err, args);
-    driverStart.join();
+    int status;
+    try (var _ = new EarlyStart(List.of(args))) {
+      status = run(out, err, args);
+    }
     System.exit(status);
   }
 

@@ -1,0 +1,56 @@
+package dev.longbow.cli;
+
+import dev.longbow.Gpu;
+import dev.longbow.cuda.Cuda;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Starts the driver while the arguments are parsed, which takes about as long. For a load it opens
+ * the GPU too, and the command's own opening shares that.
+ */
+final class EarlyStart implements AutoCloseable {
+  private static final Set<String> NEEDS_NO_GPU =
+      Set.of("sim", "--device=sim", "-h", "--help", "-V", "--version", InspectCommand.NAME);
+  private static final Pattern DEVICE = Pattern.compile("\\x00--device[\\x00=]([^\\x00]*)");
+
+  private final CompletableFuture<@Nullable Gpu> opened = new CompletableFuture<>();
+
+  EarlyStart(List<String> args) {
+    if (args.isEmpty() || !Collections.disjoint(args, NEEDS_NO_GPU)) {
+      opened.complete(null);
+    } else {
+      new Thread(() -> opened.complete(start(args)), "longbow-driver-start").start();
+    }
+  }
+
+  private static @Nullable Gpu start(List<String> args) {
+    try {
+      var _ = Cuda.devices();
+      return args.getFirst().equals(LoadCommand.NAME) ? Cuda.open(ordinal(args)) : null;
+    } catch (RuntimeException | Error _) {
+      // The command meets the same failure if it needs a GPU.
+      return null;
+    }
+  }
+
+  /** Throws unless the arguments name a GPU by its number, or no device. */
+  static int ordinal(List<String> args) {
+    Matcher device = DEVICE.matcher(String.join("\0", args));
+    return device.find() ? Integer.parseInt(device.group(1)) : 0;
+  }
+
+  /** Blocks until the start has ended. */
+  @Override
+  public void close() {
+    Gpu gpu = opened.join();
+    if (gpu != null) {
+      gpu.close();
+    }
+  }
+}
