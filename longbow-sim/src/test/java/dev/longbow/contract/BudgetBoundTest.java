@@ -18,6 +18,7 @@ import dev.longbow.sim.Fault;
 import dev.longbow.testing.AlteredDriver;
 import dev.longbow.testing.Await;
 import dev.longbow.testing.TestGate;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -237,7 +238,9 @@ class BudgetBoundTest extends Contract {
   @Test
   void aWaitEndsOnceOpenBuffersHaveTakenTheRoom() {
     test.hold(busy);
-    closeInUse(budget, 2 * MIB, busy);
+    try (DeviceBuffer buffer = budget.allocate(2 * MIB, busy)) {
+      busy.lease(read(buffer)).close();
+    }
     var allocation = startWaiting(budget, MIB);
     var room = inBackground(() -> Services.of(stream).awaitRoom(MIB, budget));
     assertStillWaiting(room);
@@ -298,9 +301,27 @@ class BudgetBoundTest extends Contract {
       }
     }
 
-    // Besides those that are kept, as many may have been let go behind their streams' later work.
-    long most = shared.limit() + (keepsBlocks ? 2 * 16 * MIB : 0);
+    // 16 MiB are kept. No limit awaits the frees of those let go, which the simulator runs late.
+    long most = shared.limit() + (keepsBlocks ? 6 * 16 * MIB : 0);
     assertThat(watched.pool().usage().peakReserved()).isBetween(shared.limit() / 2, most);
+  }
+
+  @Test
+  void whatAStreamThatIsNeverIdleHasReadServesAnother() {
+    long size = 32 * MIB;
+    MemoryPool pool = own(gpu.newPool(PoolOptions.defaults()));
+    pool.setReusePolicy(Set.of(MemoryPool.Reuse.OPPORTUNISTIC));
+    MemoryBudget three = own(pool.newBudget("three", 3 * size));
+    var gates = new ArrayDeque<TestGate>();
+    for (int i = 0; i < 8; i++) {
+      if (gates.size() == 3) {
+        gates.remove().open();
+      }
+      gates.add(test.hold(busy));
+      closeInUse(three, size, busy);
+    }
+
+    assertThat(pool.usage().peakReserved()).isBetween(3 * size, 4 * size);
   }
 
   @Test

@@ -30,7 +30,6 @@ public final class Timeline implements Hold {
   private final MarkerWriter writer;
   private volatile long lastAllocation;
   private volatile boolean mayStall;
-  private volatile boolean allocates;
   private final AtomicInteger leases = new AtomicInteger();
   private final RecentWaits awaited = new RecentWaits();
 
@@ -92,19 +91,6 @@ public final class Timeline implements Hold {
     Point point = now();
     lastAllocation = point.number();
     return point;
-  }
-
-  /**
-   * Whether a pool has been asked for memory in this stream's order, unlike one that only copies.
-   */
-  public boolean allocates() {
-    return allocates;
-  }
-
-  public void noteAllocating() {
-    if (!allocates) {
-      allocates = true;
-    }
   }
 
   public StreamFrees frees() {

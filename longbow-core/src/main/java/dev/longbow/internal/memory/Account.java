@@ -61,6 +61,11 @@ public final class Account {
     return Objects.requireNonNull(held);
   }
 
+  /** The limit that has all the others here within it. Only an account under a limit has one. */
+  HeldMemory.Limit outermost() {
+    return limits[limits.length - 1];
+  }
+
   String name() {
     return name;
   }
@@ -108,6 +113,12 @@ public final class Account {
       }
       return null;
     }
+  }
+
+  /** By how much open buffers keep so many bytes from fitting under the outermost limit. */
+  long lackOfRoom(long size) {
+    Account outermost = outermost().account;
+    return size - (outermost.limit - outermost.used());
   }
 
   /** Counts the bytes here and above, if they fit. */

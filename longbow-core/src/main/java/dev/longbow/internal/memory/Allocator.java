@@ -84,7 +84,7 @@ public class Allocator implements DeviceAllocator {
       return false;
     }
     try (Hold _ = memory.context().hold()) {
-      boolean fits = count(size, null, true);
+      boolean fits = count(size, headroom(), null, true);
       if (fits) {
         uncount(size);
       }
@@ -156,10 +156,12 @@ public class Allocator implements DeviceAllocator {
 
   private Buffer allocateOrRecover(long size, Timeline stream, boolean quiet) {
     long spilled = memory.spills().spilled.get();
+    boolean leavesHeadroom = true;
     for (Shortage shortage = null; ; ) {
+      long headroom = leavesHeadroom ? headroom() : 0;
       GpuOutOfMemoryException refusal = null;
       try {
-        Buffer buffer = take(size, stream, quiet, true);
+        Buffer buffer = take(size, headroom, stream, quiet, true);
         if (buffer != null) {
           return buffer;
         }
@@ -172,29 +174,42 @@ public class Allocator implements DeviceAllocator {
         shortage.atLimit(full);
       } else if (refusal != null) {
         shortage.onFullDevice(refusal);
+      } else if (headroom > 0) {
+        leavesHeadroom = shortage.makeHeadroom(headroom);
       }
     }
+  }
+
+  /** Only once spilling has begun, so that data which fits its limit stays on the device. */
+  private long headroom() {
+    if (!account.isLimited() || !memory.spills().isAnySpilled()) {
+      return 0;
+    }
+    HeldMemory.Limit outermost = account.outermost();
+    return source.headroom(outermost.account.limit(), account.held().heldUnder(outermost));
   }
 
   /** The same, but returns null rather than wait or ask anybody for memory. */
   @Nullable Buffer tryAllocate(long size, Timeline stream, boolean quiet) {
     try (Hold _ = memory.context().hold()) {
       // A source may allocate in turn, and must not ask anybody either.
-      return Shortage.<@Nullable Buffer>askingNobody(() -> take(size, stream, quiet, false));
+      return Shortage.<@Nullable Buffer>askingNobody(
+          () -> take(size, headroom(), stream, quiet, false));
     } catch (GpuOutOfMemoryException full) {
       return null;
     }
   }
 
   /** Returns null if a limit has no room. */
-  private @Nullable Buffer take(long size, Timeline stream, boolean quiet, boolean awaitFrees) {
+  private @Nullable Buffer take(
+      long size, long headroom, Timeline stream, boolean quiet, boolean awaitFrees) {
     Preconditions.notNegative(size, "the size");
     memory.context().checkAlive();
     FlightEvents.Allocate event = FlightEvents.beginAllocation();
     Allocation allocation =
         size == 0
             ? Allocation.empty(memory.context())
-            : fromSource(size, stream, quiet, awaitFrees);
+            : fromSource(size, headroom, stream, quiet, awaitFrees);
     if (allocation == null) {
       return null;
     }
@@ -207,7 +222,7 @@ public class Allocator implements DeviceAllocator {
   }
 
   private @Nullable Allocation fromSource(
-      long size, Timeline stream, boolean quiet, boolean awaitFrees) {
+      long size, long headroom, Timeline stream, boolean quiet, boolean awaitFrees) {
     if (size > memory.context().device().totalBytes()) {
       // A pool would reserve all the memory there is before it gave up.
       throw new GpuOutOfMemoryException("more than the device has", 0, size, -1, -1, null);
@@ -215,7 +230,7 @@ public class Allocator implements DeviceAllocator {
     source.retain();
     try {
       Timeline order = quiet ? source.quietStream(stream) : stream;
-      return count(size, order, awaitFrees) ? allocateCounted(size, order) : null;
+      return count(size, headroom, order, awaitFrees) ? allocateCounted(size, order) : null;
     } finally {
       source.release();
     }
@@ -236,12 +251,14 @@ public class Allocator implements DeviceAllocator {
     return allocation;
   }
 
-  private boolean count(long size, @Nullable Timeline stream, boolean awaitFrees) {
-    return account.isLimited()
-        ? account
-            .held()
-            .admit(account, size, stream, memory.context(), awaitFrees ? Waits.FOR_FREES : 0)
-        : account.reserve(size);
+  private boolean count(long size, long headroom, @Nullable Timeline stream, boolean awaitFrees) {
+    if (!account.isLimited()) {
+      return account.reserve(size);
+    }
+    var request = new HeldMemory.Request(account, size, headroom);
+    return account
+        .held()
+        .admit(request, stream, memory.context(), awaitFrees ? Waits.FOR_FREES : 0);
   }
 
   private void uncount(long size) {

@@ -59,6 +59,18 @@ final class HeldMemory {
     }
   }
 
+  /**
+   * What an allocation asks for.
+   *
+   * @param headroom the bytes that it has to leave free under the outermost limit
+   */
+  record Request(Account account, long size, long headroom) {
+    /** Whether open buffers alone leave no room. */
+    boolean isHopeless() {
+      return account.tooFullFor(size) != null || account.lackOfRoom(size + headroom) > 0;
+    }
+  }
+
   private final Map<Timeline, List<Free>> byStream = new HashMap<>();
   private int untilSweep = LEAST_SWEEP;
   private int waiters;
@@ -76,28 +88,36 @@ final class HeldMemory {
    * @param stream the one in whose order it is made, if that is known
    * @param patience the nanoseconds after which the wait is logged, or 0 not to wait at all
    */
-  boolean admit(
-      Account account, long size, @Nullable Timeline stream, Context context, long patience) {
-    if (tryAdmit(account, size, stream, null)) {
+  boolean admit(Request request, @Nullable Timeline stream, Context context, long patience) {
+    if (tryAdmit(request, stream, null)) {
       return true;
     }
-    if (account.tooFullFor(size) != null) {
+    if (request.isHopeless()) {
       return false;
     }
     return Spinning.forAMoment(() -> {
       latestFrees().forEach(Point::poll);
       sweep();
-      return tryAdmit(account, size, stream, null);
+      return tryAdmit(request, stream, null);
     })
-        || (patience > 0 && new Waiter(account, size, patience).await(stream, context));
+        || (patience > 0 && new Waiter(request, patience).await(stream, context));
+  }
+
+  synchronized long heldUnder(Limit limit) {
+    return limit.held;
   }
 
   private synchronized boolean tryAdmit(
-      Account account, long size, @Nullable Timeline stream, @Nullable Waiter waiter) {
+      Request request, @Nullable Timeline stream, @Nullable Waiter waiter) {
+    Account account = request.account;
+    long size = request.size;
     boolean hasPromise = waiter != null && waiter.hasPromise;
     List<Free> own = stream == null ? List.of() : byStream.getOrDefault(stream, List.of());
     for (Limit limit : account.limits) {
-      long missing = Math.min(size, size - limit.room() + (hasPromise ? 0 : limit.promised));
+      long keptFree =
+          (hasPromise ? 0 : limit.promised)
+              + (limit.equals(account.outermost()) ? request.headroom : 0);
+      long missing = Math.min(size, size - limit.room() + keptFree);
       // Once the JVM shuts down, deferred frees never happen.
       if (missing > 0 && !amountTo(missing, own, limit) && !Background.isExiting()) {
         return false;
@@ -222,6 +242,7 @@ final class HeldMemory {
    * kernel too. If they take too much, or it has waited long, it gets a promise of the room.
    */
   private final class Waiter {
+    private final Request request;
     private final Account account;
     private final long size;
     private final long patience;
@@ -229,9 +250,10 @@ final class HeldMemory {
     private final long grantedBefore;
     private boolean hasPromise;
 
-    Waiter(Account account, long size, long patience) {
-      this.account = account;
-      this.size = size;
+    Waiter(Request request, long patience) {
+      this.request = request;
+      account = request.account;
+      size = request.size;
       this.patience = patience;
       synchronized (HeldMemory.this) {
         grantedBefore = granted;
@@ -252,10 +274,10 @@ final class HeldMemory {
               hasPromise = true;
               promise(size);
             }
-            if (account.tooFullFor(size) != null) {
+            if (request.isHopeless()) {
               return false;
             }
-            if (tryAdmit(account, size, stream, this)) {
+            if (tryAdmit(request, stream, this)) {
               return true;
             }
             next = changed == null ? new CountDownLatch(1) : changed;

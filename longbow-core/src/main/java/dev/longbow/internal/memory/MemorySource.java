@@ -13,6 +13,11 @@ public interface MemorySource {
     return users;
   }
 
+  /** The bytes to keep free of a limit that holds so many from here; see {@link Gaps}. */
+  default long headroom(long limit, long held) {
+    return 0;
+  }
+
   /** Adds a holder, or throws because the source is gone. */
   default void retain() {}
 

@@ -101,7 +101,6 @@ public final class PoolSource implements MemorySource, Backing {
     if (trimmer != null) {
       trimmer.allocating();
     }
-    stream.noteAllocating();
     RecentFrees.Block kept = recent == null ? null : recent.take(size, stream);
     if (kept == null) {
       return allocateBlock(size, size, stream);
@@ -127,7 +126,7 @@ public final class PoolSource implements MemorySource, Backing {
 
   private Allocation allocationAt(long address, long size, Backing backing, Timeline stream) {
     Allocation allocation = new Allocation(context, address, 0, size, backing);
-    allocation.log().add(stream.allocated(), true);
+    allocation.allocatedAt(stream.allocated());
     return allocation;
   }
 
@@ -173,21 +172,20 @@ public final class PoolSource implements MemorySource, Backing {
       freeUnused(allocation);
       return;
     }
-    for (Point user : users) {
-      Timeline stream = user.timeline();
-      // The teardown, which destroys Longbow's pool, waits for no other opening's streams.
-      if (stream.context().equals(context)
-          && followsAll(stream, users)
-          && stream.holders().tryRetain()) {
-        try (Hold _ = this::release;
-            stream) {
-          freeOn(stream, allocation);
-        }
-        return;
+    // The driver joins a stream's neighbouring frees, and others get none before the last. So on a
+    // stream that is never idle they pile up, unless it is the one that allocates them again.
+    // Making it wait for other users would hold up work that has nothing to do with them.
+    Timeline stream = Objects.requireNonNull(allocation.orderedBy());
+    // The teardown, which destroys Longbow's pool, waits for no other opening's streams.
+    if (stream.context().equals(context)
+        && isLastUser(stream, users)
+        && stream.holders().tryRetain()) {
+      try (Hold _ = this::release;
+          stream) {
+        freeOn(stream, allocation);
       }
+      return;
     }
-    // Making any one stream wait for the others would hold up work that has nothing to do with
-    // them.
     memory.frees().later(allocation, () -> freeUnused(allocation));
   }
 
@@ -199,13 +197,15 @@ public final class PoolSource implements MemorySource, Backing {
     return use.timeline().lastMark().number() > use.number();
   }
 
-  private static boolean followsAll(Timeline stream, List<Point> points) {
-    for (Point point : points) {
-      if (!stream.follows(point)) {
+  private static boolean isLastUser(Timeline stream, List<Point> users) {
+    boolean isAmongThem = false;
+    for (Point user : users) {
+      if (!stream.follows(user)) {
         return false;
       }
+      isAmongThem |= user.timeline().equals(stream);
     }
-    return true;
+    return isAmongThem;
   }
 
   private void freeUnused(Allocation allocation) {
@@ -324,8 +324,16 @@ public final class PoolSource implements MemorySource, Backing {
   }
 
   long idleBytes() {
-    return reservedBytes()
-        - context.getLong(d -> d.poolAttribute(handle, PoolAttribute.USED_CURRENT));
+    return reservedBytes() - usedBytes();
+  }
+
+  private long usedBytes() {
+    return context.getLong(d -> d.poolAttribute(handle, PoolAttribute.USED_CURRENT));
+  }
+
+  @Override
+  public long headroom(long limit, long held) {
+    return Gaps.headroom(limit, held, usedBytes() - keptBytes(), reservedBytes());
   }
 
   @Override
@@ -375,7 +383,7 @@ public final class PoolSource implements MemorySource, Backing {
       Timeline only = allocation.log().onlyStream();
       // Kept blocks are freed at this context's teardown, which waits for no other's streams.
       if (only == null
-          || !only.allocates()
+          || !only.equals(allocation.orderedBy())
           || !only.context().equals(context)
           || !RecentFrees.suits(capacity)) {
         PoolSource.this.free(allocation);

@@ -48,6 +48,20 @@ final class Shortage {
     }
   }
 
+  /**
+   * The allocation fits, but would leave too little for the pool's {@link Gaps}. That is no reason
+   * to fail or to ask the user, so this returns false if it has to do without.
+   */
+  boolean makeHeadroom(long headroom) {
+    long missing = account.lackOfRoom(size + headroom);
+    boolean made =
+        missing <= 0
+            || (!ASKS_NOBODY.isBound()
+                && askingNobody(() -> freeOurOwn(account.outermost().account, missing)));
+    spilledBefore = memory.spills().spilled.get();
+    return made;
+  }
+
   /** The driver has refused. */
   void onFullDevice(GpuOutOfMemoryException cause) {
     if (size <= memory.context().device().totalBytes() && recover()) {

@@ -66,6 +66,10 @@ public final class Spills {
     this.device = device;
   }
 
+  public boolean isAnySpilled() {
+    return onHost.get() + onDisk.get() > 0;
+  }
+
   /** Registers a spiller for as long as its maker refers to it. */
   public void add(Spiller spiller) {
     spillers.removeIf(dropped -> dropped.refersTo(null));

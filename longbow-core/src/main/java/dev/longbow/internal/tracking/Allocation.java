@@ -3,6 +3,7 @@ package dev.longbow.internal.tracking;
 import dev.longbow.internal.context.Context;
 import dev.longbow.internal.context.IdleMoments;
 import dev.longbow.internal.context.Point;
+import dev.longbow.internal.context.Timeline;
 import dev.longbow.internal.spi.Background;
 import dev.longbow.internal.spi.Cleanup;
 import dev.longbow.internal.spi.RefCount;
@@ -44,6 +45,7 @@ public final class Allocation {
   private final AccessLog log = new AccessLog();
   private @Nullable Runnable onRelease;
   private @Nullable Object account;
+  private @Nullable Timeline orderedBy;
   private @Nullable Consumer<@Nullable Point> onFree;
   private boolean isFreedLater;
 
@@ -95,6 +97,16 @@ public final class Allocation {
 
   public AccessLog log() {
     return log;
+  }
+
+  /** Notes, before the allocation is shared, that a pool has made it in a stream's order. */
+  public void allocatedAt(Point point) {
+    log.add(point, true);
+    orderedBy = point.timeline();
+  }
+
+  public @Nullable Timeline orderedBy() {
+    return orderedBy;
   }
 
   /** Sets, before the allocation is shared, what to tell when its last holder has gone. */

@@ -147,8 +147,21 @@ final class SimPool implements Resource {
     }
   }
 
+  /**
+   * The driver joins a stream's neighbouring frees, and any two may be neighbours. That shows where
+   * the later one is held back, since other work takes no time here.
+   */
   void finishFree(QueuedFree free) {
     queuedFrees.remove(free);
+    SimStream stream = free.before.stream();
+    if (stream.queue.stream().anyMatch(Operation.Hold.class::isInstance)) {
+      for (QueuedFree later : queuedFrees) {
+        if (later.before.stream().equals(stream)) {
+          later.bytes += free.bytes;
+          return;
+        }
+      }
+    }
     unobserved += free.bytes;
     becomeIdle(free.bytes);
   }

@@ -23,11 +23,13 @@ class HeldMemoryTest {
     var query = new Account("budget 'query'", 100, null);
     var scan = new Account("budget 'scan'", 1000, query);
     HeldMemory held = query.held();
-    assertThat(held.admit(query, 100, null, context, 0)).isTrue();
+    assertThat(held.admit(new HeldMemory.Request(query, 100, 0), null, context, 0)).isTrue();
     // It is closed, but not yet freed.
     query.release(100);
 
-    var waiter = new FutureTask<>(() -> held.admit(scan, 7, null, context, PATIENCE_NANOS));
+    var waiter =
+        new FutureTask<>(
+            () -> held.admit(new HeldMemory.Request(scan, 7, 0), null, context, PATIENCE_NANOS));
     Thread.ofPlatform().daemon().start(waiter);
     Await.until("the wait is logged", () -> !log.containing("still waiting").isEmpty());
     assertThat(waiter).isNotDone();
