@@ -23,9 +23,12 @@ import java.util.stream.IntStream;
  * <p>The creator closes it. Batches, tables and cuDF's columns may be closed in any order and on
  * any thread: memory is freed when the last of them is closed and the work of both libraries on it
  * has finished. Any thread may call. A crossing orders Longbow's work with cuDF's default stream,
- * of every thread. Streams must be of cuDF's GPU, from {@code dev.longbow.cuda.Cuda.open}.
+ * of every thread. A stream of another GPU than cuDF's, or of another context than the primary one,
+ * is refused.
  */
 public final class CudfTable implements AutoCloseable {
+  private static final PrimaryContext CONTEXT = new PrimaryContext(dev.longbow.cuda.Cuda::open);
+
   private final Table table;
   private final BatchSchema schema;
   private boolean closed;
@@ -156,6 +159,7 @@ public final class CudfTable implements AutoCloseable {
       throw new IllegalArgumentException(
           "cuDF works on GPU " + theirs + ", but the stream belongs to " + ours);
     }
+    CONTEXT.check(stream);
   }
 
   /** Closes the table. Closing twice does nothing. */

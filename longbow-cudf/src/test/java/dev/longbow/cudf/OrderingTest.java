@@ -2,9 +2,12 @@ package dev.longbow.cudf;
 
 import static dev.longbow.ElementType.INT32;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import ai.rapids.cudf.DType;
 import dev.longbow.DeviceBuffer;
+import dev.longbow.Gpu;
+import dev.longbow.GpuSettings;
 import dev.longbow.GpuStream;
 import dev.longbow.arrow.DeviceBatch;
 import dev.longbow.arrow.DeviceColumn;
@@ -167,6 +170,26 @@ class OrderingTest {
     assertThat(released.await(200, TimeUnit.MILLISECONDS)).as("released early").isFalse();
     gate.open();
     assertThat(released.await(15, TimeUnit.SECONDS)).as("released").isTrue();
+  }
+
+  @Test
+  void aStreamOfAnotherContextIsRefused() throws InterruptedException {
+    var settings = GpuSettings.defaults();
+    var primary = new PrimaryContext(ordinal -> test.runtime().open(ordinal, settings));
+    Gpu same = test.own(test.runtime().borrow(test.gpu().contextHandle(), settings, null));
+    long other = test.driver().contextCreate(test.gpu().info().handle());
+    var released = new CountDownLatch(1);
+    try (Gpu borrowed = test.runtime().borrow(other, settings, released::countDown);
+        GpuStream stream = borrowed.newStream()) {
+      for (GpuStream accepted : List.of(test.own(same.newStream()), test.stream())) {
+        assertThatIllegalArgumentException()
+            .isThrownBy(() -> primary.check(stream))
+            .withMessageStartingWith("cuDF works in the GPU's primary context");
+        primary.check(accepted);
+      }
+    }
+    assertThat(released.await(15, TimeUnit.SECONDS)).as("released").isTrue();
+    test.driver().contextDestroy(other);
   }
 
   @TestFactory
