@@ -11,6 +11,7 @@ import dev.longbow.arrow.internal.array.LayoutRules;
 import dev.longbow.arrow.internal.array.Packer;
 import dev.longbow.arrow.schema.BatchField;
 import dev.longbow.arrow.schema.BatchSchema;
+import dev.longbow.internal.spi.CMemory;
 import dev.longbow.internal.spi.Cleanup;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,10 +19,14 @@ import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns {@link RawColumn}s into cuDF's native columns, and back. */
 final class NativeColumns {
+  /** The part of a {@code column_view} with its type, size, addresses and counts. */
+  private static final int VIEW_WORDS = 6;
+
   private NativeColumns() {}
 
   /** A table whose last column to be closed closes the loan. So does a failure. */
@@ -126,10 +131,14 @@ final class NativeColumns {
     BaseDeviceMemoryBuffer offsets = column.getOffsets();
     BaseDeviceMemoryBuffer data = column.getData();
     List<RawColumn> children = mapChildren(column, (_, child) -> describe(name, child));
-    // A view's first row cannot be asked for. A slice shows in what has more rows than it.
-    if (offsets == null
-        ? column.getType().equals(DType.STRUCT) && children.stream().anyMatch(c -> c.rows() != rows)
-        : offsets.getLength() != (rows + 1) * Integer.BYTES) {
+    // A view's first row cannot be asked for. Its offsets or its children have more rows than it.
+    boolean isView =
+        offsets != null
+            ? offsets.getLength() != (rows + 1) * Integer.BYTES
+            : column.getType().equals(DType.STRUCT)
+                ? children.stream().anyMatch(child -> child.rows() != rows)
+                : rows > 0 && !startsAt(column, address(data));
+    if (isView) {
       throw LayoutRules.bad(name, "it is made of a view of some rows; copy that in cuDF first");
     }
     int offsetWidth = offsets == null ? 0 : Integer.BYTES;
@@ -148,6 +157,15 @@ final class NativeColumns {
         address(data),
         length(data),
         children);
+  }
+
+  /**
+   * Whether the native {@code column_view} holds this address for its values. For one that skips
+   * rows, cuDF reports that address plus their number, which is in none of its fields.
+   */
+  private static boolean startsAt(ColumnView column, long data) {
+    return LongStream.of(CMemory.longs(column.getNativeView(), VIEW_WORDS))
+        .anyMatch(word -> word == data);
   }
 
   private static long address(@Nullable BaseDeviceMemoryBuffer buffer) {

@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import ai.rapids.cudf.ColumnVector;
+import ai.rapids.cudf.ColumnView;
+import ai.rapids.cudf.DType;
 import ai.rapids.cudf.NativeDepsLoader;
 import ai.rapids.cudf.Table;
 import dev.longbow.arrow.DeviceBatch;
@@ -16,6 +18,8 @@ import dev.longbow.arrow.testing.Literals;
 import dev.longbow.arrow.testing.TestBatches;
 import dev.longbow.sim.Simulator;
 import dev.longbow.testing.TestGpu;
+import java.util.List;
+import java.util.Optional;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -70,6 +74,45 @@ class NativeColumnsTest {
               "[a: list<item: struct<f0: decimal64(18, 2), f1: bool, f2: list<item: uint8>>>,"
                   + " b: int32]");
       assertThat(named.column("b")).isSameAs(table.getColumn(1));
+    }
+  }
+
+  /** cuDF's methods copy what they slice, so only a column that is built by hand has a view. */
+  private static RawColumn describeInStruct(ColumnView view) {
+    long[] children = {view.getNativeView()};
+    long rows = view.getRowCount();
+    try (var struct =
+            new ColumnVector(
+                DType.STRUCT, rows, Optional.of(0L), null, null, null, List.of(), children);
+        CudfTable named = CudfTable.of(new Table(struct), "s")) {
+      return NativeColumns.describe(named.table(), named.schema()).getFirst().children().getFirst();
+    }
+  }
+
+  @Test
+  void aViewThatStartsAfterItsFirstRowIsRefused() {
+    DeviceColumn ints = make.fixed(INT32, 0, 1, 2, 3, 4, 5);
+    DeviceColumn lists =
+        DeviceColumn.builder(BatchField.of("lists", ArrowType.List.INSTANCE, ints.field()), 6)
+            .buffers(make.ints(0, 1, 2, 3, 4, 5, 6))
+            .children(ints)
+            .build(test.stream());
+    var field = BatchField.of("structs", ArrowType.Struct.INSTANCE, ints.field());
+    DeviceColumn structs = DeviceColumn.builder(field, 6).children(ints).build(test.stream());
+    Loan loan = Loan.of(make.batch(ints, lists, structs), test.gpu(), test.stream());
+    Table table = test.own(NativeColumns.tableOver(loan));
+    for (int column = 0; column < 3; column++) {
+      // The address that cuDF gives for row 4 is aligned, and is that of row 1.
+      ColumnView[] views = table.getColumn(column).splitAsViews(1, 4);
+      List.of(views).forEach(test::own);
+      if (column == 0) {
+        assertThat(describeInStruct(views[0]).data()).isEqualTo(loan.columns().getFirst().data());
+      }
+      for (ColumnView later : List.of(views[1], views[2])) {
+        assertThatIllegalArgumentException()
+            .isThrownBy(() -> describeInStruct(later))
+            .withMessage("column 's': it is made of a view of some rows; copy that in cuDF first");
+      }
     }
   }
 
