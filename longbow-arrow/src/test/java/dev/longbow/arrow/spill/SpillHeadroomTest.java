@@ -1,14 +1,20 @@
 package dev.longbow.arrow.spill;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.longbow.DeviceBuffer;
 import dev.longbow.MemoryBudget;
+import dev.longbow.MemoryPool;
+import dev.longbow.PoolOptions;
 import dev.longbow.arrow.SpillStore;
 import dev.longbow.arrow.SpillableBatch;
+import dev.longbow.internal.spi.Spills;
 import java.io.IOException;
+import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -73,5 +79,39 @@ class SpillHeadroomTest extends SpillFixture {
       test.own(budget.allocate(BATCH, test.stream()));
     }
     assertThat(batches).allMatch(SpillableBatch::isSpilled);
+  }
+
+  @Test
+  void headroomThatNeverComesIsGivenUp() throws IOException {
+    growPoolTo(LIMIT + 2 * BATCH);
+    addBatches(9);
+    batches.subList(1, 9).forEach(SpillableBatch::close);
+    // As when other threads keep bringing batches back.
+    var asked = new AtomicInteger();
+    Spills.Spiller endless = (_, _) -> asked.incrementAndGet() < 1000;
+    spills().add(endless);
+
+    test.own(budget.allocate(LIMIT - BATCH, test.stream()));
+
+    assertThat(asked).hasValueLessThan(100);
+    Reference.reachabilityFence(endless);
+  }
+
+  @Test
+  void aPoolThatAHandlerHasClosedIsAskedNothingMore() throws IOException {
+    add(store, 0, 0, budget).spill();
+    MemoryPool pool = test.gpu().newPool(PoolOptions.defaults().withMaxSize(2 * MIB));
+    DeviceBuffer all = pool.allocate(2 * MIB, test.stream());
+    pool.setOutOfMemoryHandler(_ -> {
+      all.close();
+      test.gpu().synchronize();
+      pool.close();
+      test.gpu().synchronize();
+      return true;
+    });
+
+    assertThatIllegalStateException()
+        .isThrownBy(() -> pool.allocate(MIB, test.stream()))
+        .withMessageContaining("closed");
   }
 }

@@ -27,9 +27,10 @@ final class Gaps {
    */
   static long headroom(long limit, long held, long handedOut, long reserved) {
     long share = held >= handedOut ? reserved : (long) ((double) reserved * held / handedOut);
-    long excess = share - limit - RESERVED_AT_ONCE;
-    return excess <= 0
-        ? 0
-        : Math.max(0, Math.min(IDLE_FOR_EXCESS * excess, share / PARTS) - excess);
+    if (share - RESERVED_AT_ONCE <= limit) {
+      return 0;
+    }
+    long excess = share - RESERVED_AT_ONCE - limit;
+    return Math.clamp(Math.min(IDLE_FOR_EXCESS * excess, share / PARTS) - excess, 0, limit / PARTS);
   }
 }

@@ -240,6 +240,7 @@ final class HeldMemory {
    * One blocked allocation. Its account does not count it yet, or a few waiters would make the next
    * fail with no buffer open. Others that fit pass it at first, so that they do not wait for its
    * kernel too. If they take too much, or it has waited long, it gets a promise of the room.
+   * After a long wait it does without headroom, since the kernel may be waiting for its thread.
    */
   private final class Waiter {
     private final Request request;
@@ -270,14 +271,16 @@ final class HeldMemory {
           List<Point> unwatched;
           synchronized (HeldMemory.this) {
             sweep();
-            if (!hasPromise && (granted - grantedBefore >= size || waited >= patience / 2)) {
+            boolean isLate = waited >= patience / 2;
+            if (!hasPromise && (granted - grantedBefore >= size || isLate)) {
               hasPromise = true;
               promise(size);
             }
-            if (request.isHopeless()) {
+            Request asked = isLate ? new Request(account, size, 0) : request;
+            if (asked.isHopeless()) {
               return false;
             }
-            if (tryAdmit(request, stream, this)) {
+            if (tryAdmit(asked, stream, this)) {
               return true;
             }
             next = changed == null ? new CountDownLatch(1) : changed;

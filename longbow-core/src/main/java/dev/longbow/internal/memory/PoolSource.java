@@ -333,7 +333,10 @@ public final class PoolSource implements MemorySource, Backing {
 
   @Override
   public long headroom(long limit, long held) {
-    return Gaps.headroom(limit, held, usedBytes() - keptBytes(), reservedBytes());
+    retain();
+    try (Hold _ = this::release) {
+      return Gaps.headroom(limit, held, usedBytes() - keptBytes(), reservedBytes());
+    }
   }
 
   @Override

@@ -15,6 +15,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class Shortage {
   private static final int FRUITLESS_RETRIES = 16;
+
+  /** Other threads may keep taking the headroom, or bringing back what has spilled for it. */
+  private static final int TRIES_FOR_HEADROOM = 64;
+
   private static final ScopedValue<Boolean> ASKS_NOBODY = ScopedValue.newInstance();
 
   private final DeviceMemory memory;
@@ -26,6 +30,7 @@ final class Shortage {
   private boolean recovered;
   private boolean exhausted;
   private int fruitless;
+  private int triesForHeadroom;
   private @Nullable IOException failedSpill;
 
   /** {@code spilledBefore} is what had been spilled before the allocation was first tried. */
@@ -59,7 +64,7 @@ final class Shortage {
             || (!ASKS_NOBODY.isBound()
                 && askingNobody(() -> freeOurOwn(account.outermost().account, missing)));
     spilledBefore = memory.spills().spilled.get();
-    return made;
+    return made && ++triesForHeadroom < TRIES_FOR_HEADROOM;
   }
 
   /** The driver has refused. */

@@ -43,4 +43,21 @@ class HeldMemoryTest {
             assertThat(warning.getMessage())
                 .contains("7 bytes from budget 'scan'", "100 bytes of budget 'query'"));
   }
+
+  @Test
+  void aWaitForHeadroomAloneEnds() {
+    Context context = DeviceMemory.of(test.gpu()).context();
+    var query = new Account("budget 'query'", 100, null);
+    HeldMemory held = query.held();
+    assertThat(held.admit(new HeldMemory.Request(query, 80, 0), null, context, 0)).isTrue();
+    query.release(80);
+
+    var request = new HeldMemory.Request(query, 20, 30);
+    assertThat(held.admit(request, null, context, 0)).isFalse();
+    var waiter = new FutureTask<>(() -> held.admit(request, null, context, PATIENCE_NANOS));
+    Thread.ofPlatform().daemon().start(waiter);
+
+    Await.until("the wait has ended", waiter::isDone);
+    assertThat(waiter.resultNow()).isTrue();
+  }
 }
