@@ -1,5 +1,6 @@
 package dev.longbow.contract;
 
+import static dev.longbow.KernelArg.read;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -146,6 +147,32 @@ class PoolTest extends Contract {
     pool.allocate(MIB, stream).close();
     gpu.synchronize();
     assertThat(pool.usage().reserved()).isZero();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"trimTo", "threshold", "usage"})
+  void whatAnotherStreamHasFinishedWithGoesBackAtOnce(String way) {
+    assumeTrue(test.isSimulated() || !way.equals("usage"), "a driver may count a free later");
+    pool.setReleaseThreshold(way.equals("threshold") ? 0 : Long.MAX_VALUE);
+    GpuStream other = newStream();
+    // Each round is a race with the thread that frees in the background.
+    for (int round = 0; round < 20; round++) {
+      TestGate gate = test.hold(other);
+      try (DeviceBuffer buffer = pool.allocate(MIB, stream)) {
+        other.lease(read(buffer)).close();
+      }
+      gate.open();
+      if (way.equals("threshold")) {
+        gpu.synchronize();
+      } else {
+        other.synchronize();
+      }
+      if (way.equals("trimTo")) {
+        pool.trimTo(0);
+      }
+      MemoryPool.Usage usage = pool.usage();
+      assertThat(way.equals("usage") ? usage.used() : usage.reserved()).isZero();
+    }
   }
 
   @Test

@@ -21,17 +21,52 @@ public final class PendingFrees {
   private final Context context;
   private final Set<CompletableFuture<Boolean>> deferred = ConcurrentHashMap.newKeySet();
   private final Set<CompletableFuture<Boolean>> endingPools = ConcurrentHashMap.newKeySet();
+  private final Set<PoolFree> poolFrees = ConcurrentHashMap.newKeySet();
+
+  /** Whoever comes first makes it, and the other waits for that. */
+  private final class PoolFree implements Runnable {
+    private final Allocation allocation;
+    private final Runnable free;
+
+    PoolFree(Allocation allocation, Runnable free) {
+      this.allocation = allocation;
+      this.free = free;
+    }
+
+    boolean isDue() {
+      return allocation.log().conflicts(true).stream().allMatch(Point::poll);
+    }
+
+    @Override
+    public synchronized void run() {
+      if (poolFrees.contains(this)) {
+        Cleanup.all(free, () -> poolFrees.remove(this));
+      }
+    }
+  }
 
   PendingFrees(Context context) {
     this.context = context;
   }
 
-  /** Runs a free on a background thread once the allocation's users have finished. */
+  /** Runs a pool's free on a background thread once the allocation's users have finished. */
   void later(Allocation allocation, Runnable free) {
-    allocation.afterUse(tracked(deferred, allocation.freeLater(free)));
+    var poolFree = new PoolFree(allocation, tracked(deferred, allocation.freeLater(free)));
+    poolFrees.add(poolFree);
+    allocation.afterUse(poolFree);
   }
 
-  /** The same for a free that waits for the whole device. */
+  /** Whether any free from {@link #later} has yet to reach the driver. */
+  public boolean isBehind() {
+    return !poolFrees.isEmpty();
+  }
+
+  /** Makes those of them here whose users have finished. The caller holds the context. */
+  public void catchUp() {
+    Cleanup.each(poolFrees.stream().filter(PoolFree::isDue).toList(), PoolFree::run);
+  }
+
+  /** Like {@link #later}, for a free that waits for the whole device. */
   public void laterInTurn(Allocation allocation, Runnable free) {
     allocation.whenIdleAfterUse(tracked(deferred, allocation.freeLater(free)));
   }

@@ -177,7 +177,7 @@ public final class Pool extends Allocator implements MemoryPool {
 
   @Override
   public Usage usage() {
-    runHolding(pool::flush);
+    runHolding(() -> Cleanup.all(pool::flush, memory.frees()::catchUp));
     return new Usage(
         get(PoolAttribute.RESERVED_CURRENT),
         get(PoolAttribute.RESERVED_HIGH),

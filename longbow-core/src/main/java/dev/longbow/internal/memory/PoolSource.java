@@ -278,6 +278,7 @@ public final class PoolSource implements MemorySource, Backing {
     Runnable trim =
         () -> {
           flush();
+          memory.frees().catchUp();
           confirmFrees();
           trim(bytes);
         };

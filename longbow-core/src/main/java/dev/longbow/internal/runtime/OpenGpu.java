@@ -226,12 +226,21 @@ final class OpenGpu extends Allocator implements Gpu, Services.Provider {
   @Override
   public void synchronize() {
     try (Hold _ = lifetime.hold(context.holders())) {
-      SlowCall.run(
-          context,
-          () ->
-              Cleanup.all(
-                  context::synchronizeAll, () -> context.timelines().forEach(Timeline::poll)));
+      SlowCall.run(context, this::synchronizeWithFrees);
     }
+  }
+
+  /** Pools give memory back at a synchronize, which therefore has to follow the deferred frees. */
+  private void synchronizeWithFrees() {
+    if (memory.frees().isBehind()) {
+      synchronizeAndPoll();
+      memory.frees().catchUp();
+    }
+    synchronizeAndPoll();
+  }
+
+  private void synchronizeAndPoll() {
+    Cleanup.all(context::synchronizeAll, () -> context.timelines().forEach(Timeline::poll));
   }
 
   @Override
