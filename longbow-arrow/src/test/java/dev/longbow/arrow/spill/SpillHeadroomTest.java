@@ -91,10 +91,13 @@ class SpillHeadroomTest extends SpillFixture {
     Spills.Spiller endless = (_, _) -> asked.incrementAndGet() < 1000;
     spills().add(endless);
 
-    test.own(budget.allocate(LIMIT - BATCH, test.stream()));
+    try {
+      test.own(budget.allocate(LIMIT - BATCH, test.stream()));
+    } finally {
+      Reference.reachabilityFence(endless);
+    }
 
     assertThat(asked).hasValueLessThan(100);
-    Reference.reachabilityFence(endless);
   }
 
   @Test

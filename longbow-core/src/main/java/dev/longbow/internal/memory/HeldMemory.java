@@ -239,8 +239,8 @@ final class HeldMemory {
   /**
    * One blocked allocation. Its account does not count it yet, or a few waiters would make the next
    * fail with no buffer open. Others that fit pass it at first, so that they do not wait for its
-   * kernel too. If they take too much, or it has waited long, it gets a promise of the room.
-   * After a long wait it does without headroom, since the kernel may be waiting for its thread.
+   * kernel too. If they take too much, or it has waited long, it gets a promise of the room. After
+   * a long wait it does without headroom, since the kernel may be waiting for its thread.
    */
   private final class Waiter {
     private final Request request;
