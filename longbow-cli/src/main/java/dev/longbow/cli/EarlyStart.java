@@ -1,9 +1,11 @@
 package dev.longbow.cli;
 
 import dev.longbow.Gpu;
+import dev.longbow.GpuException;
 import dev.longbow.cuda.Cuda;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Matcher;
@@ -48,9 +50,10 @@ final class EarlyStart implements AutoCloseable {
   /** Blocks until the start has ended. */
   @Override
   public void close() {
-    Gpu gpu = opened.join();
-    if (gpu != null) {
-      gpu.close();
+    try {
+      Optional.ofNullable(opened.join()).ifPresent(Gpu::close);
+    } catch (GpuException _) {
+      // The command has ended and said how, and the process is about to.
     }
   }
 }

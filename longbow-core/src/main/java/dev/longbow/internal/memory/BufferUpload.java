@@ -87,9 +87,6 @@ public final class BufferUpload implements PendingUpload {
         upload.await(held);
         upload.close();
       }
-      // The stream now follows the copies, which lets the free be queued on it even if nothing else
-      // is.
-      result.span().allocation().log().add(held.now(), false);
     }
     buffer.set(null);
     return result;

@@ -186,7 +186,11 @@ public final class PoolSource implements MemorySource, Backing {
       }
       return;
     }
-    memory.frees().later(allocation, () -> freeUnused(allocation));
+    if (users.stream().allMatch(Point::poll)) {
+      freeUnused(allocation);
+    } else {
+      memory.frees().later(allocation, () -> freeUnused(allocation));
+    }
   }
 
   private static Account ownerOf(Allocation allocation) {
