@@ -90,6 +90,7 @@ class ShortcutsTest {
       stream.synchronize();
       long freed = driver.asked("poolFree");
       assertThat(spillable.spill()).isPositive();
+      gpu.synchronize();
       assertThat(driver.asked("poolFree")).isEqualTo(freed + 1);
       try (DeviceBatch back = spillable.acquire()) {
         assertThat(TestBatches.ints(back.column(0).values(), stream)).containsExactly(1, 2, 3);
