@@ -172,7 +172,8 @@ class ReshapingEdgesTest {
     DeviceBatch batch = test.own(columns.batch(List.of(LIST), 9));
     DeviceColumn indices = longs("indices", 3);
     batch.take(indices, budget, stream).close();
-    try (TestGate _ = test.hold(stream)) {
+    TestGate gate = test.hold(stream);
+    try (gate) {
       Thread.currentThread().interrupt();
       assertThatThrownBy(() -> batch.take(indices, budget, stream))
           .isInstanceOf(CancellationException.class);
