@@ -54,8 +54,9 @@ final class DownloadingReader extends ArrowReader {
     }
     pending = batch;
     checkTypes(batch.schema());
-    try {
-      new BatchDownload(root, loadedDictionaries, allocator).start(batch, scratch, stream).await();
+    try (var download = new BatchDownload(batch, loadedDictionaries, allocator, scratch, stream)) {
+      download.fill(root);
+      download.arrival.await();
     } catch (RuntimeException | Error e) {
       root.clear();
       root.dictionaries().values().forEach(dictionary -> dictionary.getVector().clear());
