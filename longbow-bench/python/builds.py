@@ -25,6 +25,12 @@ class Build:
         path = ":".join(map(str, [self.lib / "*", *self.tools, *more_path]))
         return [*self.jvm, "-cp", path, f"-Dbench.other={self.who == OTHER}"]
 
+    def share_jdk_classes(self) -> None:
+        """Gives a bundle's runtime the class archive that JDKs ship; it is too large to carry."""
+        runtime = ROOT / "runtime"
+        if runtime.is_dir() and not (runtime / "lib/server/classes.jsa").exists():
+            subprocess.run([self.jvm[0], "-Xshare:dump"], check=True, stdout=subprocess.DEVNULL)
+
     def prepare(self) -> None:
         """The launcher's first start writes its cache, and in a checkout builds its jars."""
         subprocess.run([self.launcher, "--version"], check=True, stdout=subprocess.DEVNULL)

@@ -120,7 +120,8 @@ def reshape(files: Files) -> Step:
 
 
 def matrix(files: Files) -> Step:
-    jobs = [Job(f"matrix {c}x{r}", reshaping.features(files, c, r)) for c, r in MATRIX_SHAPES]
+    jobs = [Job(f"matrix orders {r}", reshaping.order_features(files, r)) for r in RESHAPE_ROWS]
+    jobs += [Job(f"matrix {c}x{r}", reshaping.features(files, c, r)) for c, r in MATRIX_SHAPES]
     return lambda contest: contest.java(contest.builds[0], "matrix", as_json(jobs))
 
 

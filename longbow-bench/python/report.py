@@ -104,12 +104,11 @@ RESHAPING = [
     ]
 ]
 MATRICES = [
-    Line(
-        f"{rows:,} x {columns}, {way}-major",
-        f"matrix {columns}x{rows} by {way}s",
-        peer_work=f"matrix {columns}x{rows} copy",
-    )
-    for columns, rows in MATRIX_SHAPES
+    Line(f"{title}, {way}-major", f"matrix {work} by {way}s", peer_work=f"matrix {work} copy")
+    for title, work in [
+        *((f"Everyday table, {rows:,} rows", f"orders {rows}") for rows in RESHAPE_ROWS),
+        *((f"{rows:,} x {columns}", f"{columns}x{rows}") for columns, rows in MATRIX_SHAPES),
+    ]
     for way in ("row", "column")
 ]
 SPILLING = [

@@ -1,6 +1,7 @@
 """Writes the inputs of take, filter, concatenate and the matrix, and what has to come of them."""
 
 import zlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -44,8 +45,22 @@ def _write_orders(path: Path, rows: int) -> None:
     describe([path], batches=PARTS, bytes=table.nbytes, results=results)
 
 
-def _write_features(path: Path, columns: int, rows: int) -> None:
-    batch = tables.features(rows, columns)
+def _order_numbers(rows: int) -> pa.RecordBatch:
+    """The everyday table's columns that a matrix takes."""
+    with ThreadPoolExecutor() as threads:
+        table = pa.Table.from_batches(
+            threads.map(tables.orders, range(PARTS), [rows // PARTS] * PARTS)
+        )
+    numeric = [
+        field.name
+        for field in table.schema
+        if pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+    ]
+    return table.select(numeric).combine_chunks().to_batches()[0]
+
+
+def _write_features(path: Path, make: Callable[[], pa.RecordBatch]) -> None:
+    batch = make()
     write_stream(path, [batch])
     matrix = np.stack([np.asarray(each.fill_null(FILLER), np.float32) for each in batch.columns])
     describe(
@@ -67,4 +82,11 @@ def orders(files: Files, rows: int) -> Path:
 def features(files: Files, columns: int, rows: int) -> Path:
     rows //= files.shrink
     path = files.folder / f"features-{columns}x{rows}.arrows"
-    return files.order(path, partial(_write_features, path, columns, rows))
+    make = partial(tables.features, rows, columns)
+    return files.order(path, partial(_write_features, path, make))
+
+
+def order_features(files: Files, rows: int) -> Path:
+    rows = max(LEAST_ROWS, rows // files.shrink)
+    path = files.folder / f"order-features-{rows}.arrows"
+    return files.order(path, partial(_write_features, path, partial(_order_numbers, rows)))

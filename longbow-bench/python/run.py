@@ -56,6 +56,7 @@ def measure(options: argparse.Namespace, scratch: Path) -> Contest:
     steps = {"link": link(files)} if contest.real else {}
     steps |= {name: GROUPS[name](files) for name in options.only}
     caches = [build.prepare for build in builds if steps.keys() & {"commands", "parquet"}]
+    builds[0].share_jdk_classes()
     with stage("making the files"):
         together([*caches, *files.tasks.values()])
     for name, step in steps.items():
