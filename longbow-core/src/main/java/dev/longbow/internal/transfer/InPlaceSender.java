@@ -20,8 +20,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class InPlaceSender {
   static final int MOST_THREADS = 3;
-  static final long WINDOW = 64 << 20;
 
+  private static final long WINDOW = 64 << 20;
   private static final long LEAST_WINDOW = 8 << 20;
   private static final long LEAST_MEAN_EXTENT = 128 << 10;
   private static final long PAGE = 4096;
@@ -60,6 +60,13 @@ final class InPlaceSender {
       last = range;
     }
     return last != null && last.source().isMappable();
+  }
+
+  /** A last window that is too small would be staged, so the others share its bytes. */
+  static long windowBytes(UploadPlan plan) {
+    long whole = plan.size() / WINDOW;
+    boolean endsShort = whole > 0 && plan.size() % WINDOW < LEAST_WINDOW;
+    return endsShort ? Math.ceilDiv(plan.size(), whole * PAGE) * PAGE : WINDOW;
   }
 
   private static boolean follows(Extent.Ranged last, Extent.Ranged next) {

@@ -57,7 +57,7 @@ public final class StagedUpload implements AutoCloseable {
     inPlace = engine.inPlace != null && InPlaceSender.suits(plan) ? engine.inPlace : null;
     long chunk =
         inPlace != null
-            ? InPlaceSender.WINDOW
+            ? InPlaceSender.windowBytes(plan)
             : Math.min(LARGEST_PIECE, engine.chunkBytes(plan.size() + engine.uploading.get()));
     cut(plan.isBlocking() ? Long.MAX_VALUE : chunk);
     if (plan.isDecoded()) {
