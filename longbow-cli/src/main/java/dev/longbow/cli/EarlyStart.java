@@ -1,11 +1,9 @@
 package dev.longbow.cli;
 
 import dev.longbow.Gpu;
-import dev.longbow.GpuException;
 import dev.longbow.cuda.Cuda;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Matcher;
@@ -14,20 +12,25 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Starts the driver while the arguments are parsed, which takes about as long. For a load it opens
- * the GPU too, and the command's own opening shares that.
+ * the GPU too, and the command's own opening shares that. It is never closed: the end of the
+ * process frees a context faster than its teardown does.
  */
-final class EarlyStart implements AutoCloseable {
+final class EarlyStart {
   private static final Set<String> NEEDS_NO_GPU =
       Set.of("sim", "--device=sim", "-h", "--help", "-V", "--version", InspectCommand.NAME);
   private static final Pattern DEVICE = Pattern.compile("\\x00--device[\\x00=]([^\\x00]*)");
 
-  private final CompletableFuture<@Nullable Gpu> opened = new CompletableFuture<>();
+  /** Static, so that the collector does not report it as a leak. */
+  private static final CompletableFuture<@Nullable Gpu> OPENED = new CompletableFuture<>();
 
-  EarlyStart(List<String> args) {
+  private EarlyStart() {}
+
+  /** Once for the process. */
+  static void begin(List<String> args) {
     if (args.isEmpty() || !Collections.disjoint(args, NEEDS_NO_GPU)) {
-      opened.complete(null);
+      OPENED.complete(null);
     } else {
-      new Thread(() -> opened.complete(start(args)), "longbow-driver-start").start();
+      new Thread(() -> OPENED.complete(start(args)), "longbow-driver-start").start();
     }
   }
 
@@ -48,12 +51,7 @@ final class EarlyStart implements AutoCloseable {
   }
 
   /** Blocks until the start has ended. */
-  @Override
-  public void close() {
-    try {
-      Optional.ofNullable(opened.join()).ifPresent(Gpu::close);
-    } catch (GpuException _) {
-      // The command has ended and said how, and the process is about to.
-    }
+  static void await() {
+    var _ = OPENED.join();
   }
 }

@@ -43,10 +43,9 @@ public final class Main {
     Descriptors.noteInherited();
     var out = new PrintWriter(System.out, false, System.out.charset());
     var err = new PrintWriter(System.err, false, System.err.charset());
-    int status;
-    try (var _ = new EarlyStart(List.of(args))) {
-      status = run(out, err, args);
-    }
+    EarlyStart.begin(List.of(args));
+    int status = run(out, err, args);
+    EarlyStart.await();
     System.exit(status);
   }
 
