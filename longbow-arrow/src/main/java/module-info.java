@@ -45,4 +45,6 @@ module dev.longbow.arrow {
 
   provides dev.longbow.internal.spi.BuiltInKernel.Catalog with
       dev.longbow.arrow.internal.compute.Kernels;
+  provides dev.longbow.internal.spi.WarmUp with
+      dev.longbow.arrow.internal.table.SampleReading;
 }

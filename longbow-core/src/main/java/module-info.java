@@ -24,4 +24,5 @@ module dev.longbow.core {
       dev.longbow.sim;
 
   uses dev.longbow.internal.spi.BuiltInKernel.Catalog;
+  uses dev.longbow.internal.spi.WarmUp;
 }

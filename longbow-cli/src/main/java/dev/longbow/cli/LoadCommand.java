@@ -74,9 +74,6 @@ final class LoadCommand implements Callable<Integer> {
     }
     Inputs given = paths == null ? null : Inputs.of(paths, options);
     String name = given == null ? "generated table" : given.name();
-    if (given != null) {
-      given.glance();
-    }
     try (Machine machine = options.machine()) {
       LoadResult result;
       try (Gpu gpu = machine.open();

@@ -2,6 +2,7 @@ package dev.longbow.internal.driver;
 
 import dev.longbow.GpuException;
 import dev.longbow.GpuUnavailableException;
+import dev.longbow.internal.spi.WarmUp;
 import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
 import java.util.Optional;
@@ -33,6 +34,7 @@ final class CudaLibrary {
         throw unavailable(SONAME + " lacks " + function.symbol() + "; reinstall the NVIDIA driver");
       }
     }
+    WarmUp.startAll();
     int status = Cu.INIT.status(0, 0, 0);
     if (status != 0) {
       GpuException failure = Cu.INIT.failure(status);

@@ -6,7 +6,9 @@ import dev.longbow.arrow.internal.scan.Format;
 import dev.longbow.arrow.internal.scan.Source;
 import dev.longbow.parquet.internal.metadata.Footer;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.ByteBuffer;
+import java.util.Objects;
 
 /** How the reader of tables finds this module. */
 public final class ParquetFormat implements Format {
@@ -31,5 +33,10 @@ public final class ParquetFormat implements Format {
         throw e;
       }
     }
+  }
+
+  @Override
+  public InputStream sample() {
+    return Objects.requireNonNull(ParquetFormat.class.getResourceAsStream("sample.parquet"));
   }
 }

@@ -1,6 +1,7 @@
 package dev.longbow.arrow.internal.scan;
 
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import org.apache.arrow.vector.types.TimeUnit;
@@ -23,4 +24,7 @@ public interface Format {
    * in front of a failure.
    */
   Contents open(String name, Source source, Options options) throws IOException;
+
+  /** A tiny file with the usual types, for the warm-up. The caller closes it. */
+  InputStream sample();
 }

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 
 /** Opens an input as the format that its first bytes show. */
 public final class Formats {
-  private static final List<Format> ALL =
+  static final List<Format> ALL =
       Stream.concat(
               ServiceLoader.load(Format.class, Format.class.getClassLoader()).stream()
                   .map(ServiceLoader.Provider::get),
