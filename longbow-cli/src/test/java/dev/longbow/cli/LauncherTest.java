@@ -54,6 +54,17 @@ class LauncherTest {
   }
 
   @Test
+  void onlyALoadGetsFewerWorkQueuesAndOnlyIfTheUserChoseNone() throws Exception {
+    script(folder.resolve("jdk/bin/java"), "#!/bin/sh\necho \"[$CUDA_DEVICE_MAX_CONNECTIONS]\"\n");
+    String launches =
+        """
+        unset CUDA_DEVICE_MAX_CONNECTIONS
+        ./longbow load; ./longbow share; CUDA_DEVICE_MAX_CONNECTIONS=8 ./longbow load
+        """;
+    assertThat(run("sh", "-c", launches).out().lines()).containsExactly("[2]", "[]", "[8]");
+  }
+
+  @Test
   void buildsAgainOnlyAfterASourceChangesOrGoes() throws Exception {
     launch();
     launch();
