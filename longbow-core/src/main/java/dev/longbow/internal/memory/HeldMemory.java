@@ -244,8 +244,6 @@ final class HeldMemory {
    */
   private final class Waiter {
     private final Request request;
-    private final Account account;
-    private final long size;
     private final long patience;
     private final long start = System.nanoTime();
     private final long grantedBefore;
@@ -253,8 +251,6 @@ final class HeldMemory {
 
     Waiter(Request request, long patience) {
       this.request = request;
-      account = request.account;
-      size = request.size;
       this.patience = patience;
       synchronized (HeldMemory.this) {
         grantedBefore = granted;
@@ -272,11 +268,11 @@ final class HeldMemory {
           synchronized (HeldMemory.this) {
             sweep();
             boolean isLate = waited >= patience / 2;
-            if (!hasPromise && (granted - grantedBefore >= size || isLate)) {
+            if (!hasPromise && (granted - grantedBefore >= request.size || isLate)) {
               hasPromise = true;
-              promise(size);
+              promise(request.size);
             }
-            Request asked = isLate ? new Request(account, size, 0) : request;
+            Request asked = isLate ? new Request(request.account, request.size, 0) : request;
             if (asked.isHopeless()) {
               return false;
             }
@@ -300,24 +296,24 @@ final class HeldMemory {
         synchronized (HeldMemory.this) {
           waiters--;
           if (hasPromise) {
-            promise(-size);
+            promise(-request.size);
           }
         }
       }
     }
 
     private void warn() {
-      Account full = fullest(account).account;
+      Account full = fullest(request.account).account;
       Background.warn(
           ("an allocation of %d bytes from %s is still waiting: closed buffers count against the %d"
                   + " bytes of %s until the work that is queued on the GPU has finished with them."
                   + " If that work waits for this thread, raise the limit")
-              .formatted(size, account.name(), full.limit(), full.name()),
+              .formatted(request.size, request.account.name(), full.limit(), full.name()),
           null);
     }
 
     private void promise(long bytes) {
-      for (Limit limit : account.limits) {
+      for (Limit limit : request.account.limits) {
         limit.promised += bytes;
       }
       wake();
