@@ -33,6 +33,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -116,6 +117,22 @@ class ShortcutsTest {
   void aFileIsSentFromThePageCacheWithZeroPadding() throws IOException {
     loadRanges(file(80 * MIB));
     assertThat(driver.asked("hostRegister")).isEqualTo(2);
+  }
+
+  @Test
+  void aShortEndIsSentWithTheWindowBeforeIt() throws IOException {
+    Path file = file(70 * MIB);
+    try (FileChannel channel = FileChannel.open(file)) {
+      var reads = new AtomicLong();
+      var plan = new UploadPlan(70 * MIB);
+      plan.add(0, 70 * MIB, source(channel, reads), 0);
+      try (DeviceBuffer loaded = Services.of(stream).upload(plan, gpu)) {
+        byte[] found = loaded.as(ElementType.INT8).toArray(stream);
+        assertThat(Arrays.mismatch(found, Files.readAllBytes(file))).isEqualTo(-1);
+      }
+      assertThat(driver.asked("hostRegister")).isOne();
+      assertThat(reads).as("bytes read, to see that the file has not shrunk").hasValue(1);
+    }
   }
 
   @Test
@@ -223,9 +240,14 @@ class ShortcutsTest {
   }
 
   private static ByteSource source(FileChannel channel) {
+    return source(channel, new AtomicLong());
+  }
+
+  private static ByteSource source(FileChannel channel, AtomicLong bytesRead) {
     return new ByteSource() {
       @Override
       public void read(long position, MemorySegment destination) throws IOException {
+        bytesRead.addAndGet(destination.byteSize());
         for (ByteBuffer into = destination.asByteBuffer(); into.hasRemaining(); ) {
           if (channel.read(into, position + into.position()) < 0) {
             throw new EOFException();
