@@ -23,70 +23,55 @@ import java.util.function.Supplier;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.FieldVector;
-import org.apache.arrow.vector.dictionary.Dictionary;
 import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
-import org.jspecify.annotations.Nullable;
 
-/**
- * One batch on its way into vectors, which are made and put together while the GPU copies. Its
- * creator closes it, which leaves the vectors what they have taken.
- */
-final class BatchDownload implements AutoCloseable {
-  /**
-   * An array's buffers on the host.
-   *
-   * @param dictionary null also if its vector has those values already
-   */
-  private record Arriving(
-      ArrayNode node,
-      List<Supplier<ArrowBuf>> buffers,
-      List<Arriving> children,
-      @Nullable Arriving dictionary) {}
-
-  /** The point at which the vectors may be read. They may be closed at any time. */
-  final Arrival arrival;
-
+/** One batch on its way into vectors, which are put together while the GPU copies. */
+final class BatchDownload {
+  private final HostBatch target;
   private final Map<Long, ArrayData> loadedDictionaries;
   private final Map<Long, ArrayData> usedDictionaries = new HashMap<>();
   private final BufferAllocator allocator;
   private final HostDownload buffers;
-  private final List<Arriving> columns;
-  private final int rows;
+  private final List<Runnable> loads = new ArrayList<>();
 
   /**
-   * Queues the copies.
+   * Prepares to fill empty vectors.
    *
    * @param loadedDictionaries what the target's dictionaries hold; it is kept up to date
    */
   BatchDownload(
-      DeviceBatch source,
-      Map<Long, ArrayData> loadedDictionaries,
-      BufferAllocator allocator,
-      DeviceAllocator scratch,
-      GpuStream stream) {
+      HostBatch target, Map<Long, ArrayData> loadedDictionaries, BufferAllocator allocator) {
+    this.target = target;
     this.loadedDictionaries = loadedDictionaries;
     this.allocator = allocator;
     buffers = new HostDownload(allocator);
-    try (BatchData batch = Repacker.trim(source.internal(), scratch, stream)) {
-      columns = plan(batch.nodes());
+  }
+
+  /**
+   * Returns the point at which the vectors may be read. They may be closed at any time, and must be
+   * closed or cleared if this throws.
+   */
+  Arrival start(DeviceBatch source, DeviceAllocator scratch, GpuStream stream) {
+    try (BatchData batch = Repacker.trim(source.internal(), scratch, stream);
+        buffers) {
+      plan(target.getFieldVectors(), batch.nodes());
       if (batch.rowCount() > Integer.MAX_VALUE) {
         throw new IllegalArgumentException("a root cannot hold " + batch.rowCount() + " rows");
       }
-      rows = (int) batch.rowCount();
-      arrival = buffers.fetch(stream);
-    } catch (RuntimeException | Error e) {
-      buffers.close();
-      throw e;
+      Arrival arrival = buffers.fetch(stream);
+      target.expectRows((int) batch.rowCount());
+      loads.forEach(Runnable::run);
+      return arrival;
     }
   }
 
-  private List<Arriving> plan(List<ArrayNode> nodes) {
-    var planned = new ArrayList<Arriving>(nodes.size());
-    nodes.forEach(node -> planned.add(plan(node)));
-    return planned;
+  private void plan(List<FieldVector> vectors, List<ArrayNode> nodes) {
+    for (int i = 0; i < nodes.size(); i++) {
+      plan(vectors.get(i), nodes.get(i));
+    }
   }
 
-  private Arriving plan(ArrayNode node) {
+  private void plan(FieldVector vector, ArrayNode node) {
     ArrayData array = node.array();
     if (array.length() > Integer.MAX_VALUE) {
       throw node.bad("a vector cannot hold %d rows of %s", array.length(), node.field().typeName());
@@ -99,44 +84,19 @@ final class BatchDownload implements AutoCloseable {
       long size = unneeded ? 0 : layout.bytes(i, array.length());
       arriving.add(buffers.add(size == Layout.ANY_SIZE ? region : region.slice(0, size)));
     }
-    List<Arriving> children = array.children().isEmpty() ? List.of() : plan(node.children());
-    return new Arriving(node, arriving, children, planDictionary(node));
-  }
-
-  private @Nullable Arriving planDictionary(ArrayNode indices) {
-    ArrayNode dictionary = indices.dictionary();
-    if (dictionary == null) {
-      return null;
+    loads.add(() -> load(vector, array, layout.hasValidity(), arriving));
+    if (!array.children().isEmpty()) {
+      plan(vector.getChildrenFromFields(), node.children());
     }
-    long id = dictionaryId(indices);
-    ArrayData values = dictionary.array();
-    if (!values.equals(usedDictionaries.computeIfAbsent(id, _ -> values))) {
-      throw indices.bad("it shares dictionary %d with a column that has other values", id);
-    }
-    return values.equals(loadedDictionaries.put(id, values)) ? null : plan(dictionary);
-  }
-
-  private static long dictionaryId(ArrayNode indices) {
-    return Objects.requireNonNull(indices.field().dictionary()).getId();
-  }
-
-  /** Fills empty vectors, which must be closed or cleared if this throws. */
-  void fill(HostBatch target) {
-    target.expectRows(rows);
-    fill(target.getFieldVectors(), columns, target);
-  }
-
-  private void fill(List<FieldVector> vectors, List<Arriving> arrays, HostBatch target) {
-    for (int i = 0; i < arrays.size(); i++) {
-      Arriving next = arrays.get(i);
-      FieldVector vector = vectors.get(i);
-      load(vector, next.node.array(), next.node.layout().hasValidity(), next.buffers);
-      if (!next.children.isEmpty()) {
-        fill(vector.getChildrenFromFields(), next.children, target);
+    ArrayNode dictionary = node.dictionary();
+    if (dictionary != null) {
+      long id = Objects.requireNonNull(node.field().dictionary()).getId();
+      ArrayData values = dictionary.array();
+      if (!values.equals(usedDictionaries.computeIfAbsent(id, _ -> values))) {
+        throw node.bad("it shares dictionary %d with a column that has other values", id);
       }
-      if (next.dictionary != null) {
-        Dictionary values = Objects.requireNonNull(target.lookup(dictionaryId(next.node)));
-        fill(List.of(values.getVector()), List.of(next.dictionary), target);
+      if (!values.equals(loadedDictionaries.put(id, values))) {
+        plan(Objects.requireNonNull(target.lookup(id)).getVector(), dictionary);
       }
     }
   }
@@ -165,10 +125,5 @@ final class BatchDownload implements AutoCloseable {
       bitmap.setByte(rows / 8, (1 << rows % 8) - 1);
     }
     return bitmap;
-  }
-
-  @Override
-  public void close() {
-    buffers.close();
   }
 }

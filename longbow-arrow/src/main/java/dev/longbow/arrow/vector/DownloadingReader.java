@@ -54,9 +54,8 @@ final class DownloadingReader extends ArrowReader {
     }
     pending = batch;
     checkTypes(batch.schema());
-    try (var download = new BatchDownload(batch, loadedDictionaries, allocator, scratch, stream)) {
-      download.fill(root);
-      download.arrival.await();
+    try {
+      new BatchDownload(root, loadedDictionaries, allocator).start(batch, scratch, stream).await();
     } catch (RuntimeException | Error e) {
       root.clear();
       root.dictionaries().values().forEach(dictionary -> dictionary.getVector().clear());

@@ -7,8 +7,8 @@ import dev.longbow.arrow.DeviceBatch;
 import dev.longbow.arrow.DeviceBatchReader;
 import dev.longbow.arrow.internal.array.ArrayNode;
 import dev.longbow.arrow.internal.host.HostUpload;
-import dev.longbow.arrow.schema.BatchSchema;
 import dev.longbow.arrow.schema.Metadata;
+import dev.longbow.internal.spi.Arrival;
 import dev.longbow.internal.spi.Cleanup;
 import dev.longbow.internal.spi.PinnedSupply;
 import dev.longbow.internal.spi.Services;
@@ -111,20 +111,13 @@ public final class Vectors {
    */
   public static HostBatch download(
       DeviceBatch batch, BufferAllocator allocator, GpuStream stream, DeviceAllocator scratch) {
-    var download = new BatchDownload(batch, new HashMap<>(), allocator, scratch, stream);
-    HostBatch root = filledBy(download, batch.schema(), allocator);
-    Cleanup.runOrUndo(download.arrival::await, root::close);
-    return root;
-  }
-
-  /** Closes the download. */
-  private static HostBatch filledBy(
-      BatchDownload download, BatchSchema schema, BufferAllocator allocator) {
-    try (download) {
-      HostBatch root = HostBatch.create(schema, allocator);
-      Cleanup.runOrUndo(() -> download.fill(root), root::close);
-      return root;
-    }
+    HostBatch root = HostBatch.create(batch.schema(), allocator);
+    return Cleanup.orUndo(
+        () -> {
+          new BatchDownload(root, new HashMap<>(), allocator).start(batch, scratch, stream).await();
+          return root;
+        },
+        root::close);
   }
 
   /** Queues a download, with the GPU's own allocator for scratch memory. */
@@ -143,8 +136,11 @@ public final class Vectors {
    */
   public static CompletableFuture<HostBatch> downloadAsync(
       DeviceBatch batch, BufferAllocator allocator, GpuStream stream, DeviceAllocator scratch) {
-    var download = new BatchDownload(batch, new HashMap<>(), allocator, scratch, stream);
-    HostBatch root = filledBy(download, batch.schema(), allocator);
+    HostBatch root = HostBatch.create(batch.schema(), allocator);
+    Arrival arrival =
+        Cleanup.orUndo(
+            () -> new BatchDownload(root, new HashMap<>(), allocator).start(batch, scratch, stream),
+            root::close);
     Runnable discard =
         () -> {
           synchronized (root) {
@@ -164,8 +160,7 @@ public final class Vectors {
           }
         };
     var _ =
-        download
-            .arrival
+        arrival
             .future(root, discard)
             .whenComplete((_, failure) -> {
               if (failure != null) {
