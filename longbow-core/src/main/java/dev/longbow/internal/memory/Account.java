@@ -34,6 +34,10 @@ public final class Account {
   private final Set<Account> busyChildren = new LinkedHashSet<>();
   private long used;
   private long peak;
+
+  /** Whether a reservation may have passed the peak. Most do not, and then need no second lock. */
+  private volatile boolean mayHavePeaked;
+
   private volatile boolean closed;
   private volatile @Nullable OutOfMemoryHandler handler;
 
@@ -134,11 +138,18 @@ public final class Account {
 
   /** Lets a reservation count towards the peaks, now that the driver has honoured it. */
   void confirm() {
-    synchronized (lock) {
-      for (Account each = this; each != null; each = each.parent) {
-        each.peak = Math.max(each.peak, each.used);
+    if (mayHavePeaked()) {
+      synchronized (lock) {
+        for (Account each = this; each != null; each = each.parent) {
+          each.peak = Math.max(each.peak, each.used);
+          each.mayHavePeaked = false;
+        }
       }
     }
+  }
+
+  private boolean mayHavePeaked() {
+    return mayHavePeaked || (parent != null && parent.mayHavePeaked());
   }
 
   void release(long size) {
@@ -151,6 +162,9 @@ public final class Account {
     for (Account each = this; each != null; each = each.parent) {
       boolean wasIdle = each.used == 0;
       each.used += bytes;
+      if (each.used > each.peak) {
+        each.mayHavePeaked = true;
+      }
       if (each.parent != null && wasIdle) {
         each.parent.busyChildren.add(each);
       }

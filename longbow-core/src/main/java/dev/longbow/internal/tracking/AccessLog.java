@@ -27,6 +27,11 @@ public final class AccessLog {
   private final List<Use> uses = new ArrayList<>(2);
 
   public synchronized void add(Point point, boolean write) {
+    addUnshared(point, write);
+  }
+
+  /** Without the lock, for a log that no other thread has seen yet. */
+  void addUnshared(Point point, boolean write) {
     Use use = useOn(point.timeline());
     use.lastUse = Math.max(use.lastUse, point.number());
     if (write) {

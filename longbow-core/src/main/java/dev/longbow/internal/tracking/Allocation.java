@@ -101,7 +101,7 @@ public final class Allocation {
 
   /** Notes, before the allocation is shared, that a pool has made it in a stream's order. */
   public void allocatedAt(Point point) {
-    log.add(point, true);
+    log.addUnshared(point, true);
     orderedBy = point.timeline();
   }
 
