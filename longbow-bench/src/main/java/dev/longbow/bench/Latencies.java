@@ -35,6 +35,9 @@ public class Latencies {
   private static final long MIB = 1 << 20;
   private static final int SMALL_COPY = 4096;
 
+  /** One JVM can be a fifth faster than the next. */
+  private static final int FORKS = 3;
+
   /** From 4 KiB to 8 MiB, about as many in each doubling. */
   private static final long[] SIZES =
       new Random(0).doubles(32, 12, 23).mapToLong(log -> (long) Math.pow(2, log)).toArray();
@@ -127,7 +130,7 @@ public class Latencies {
             .warmupTime(TimeValue.milliseconds(150))
             .measurementIterations(5)
             .measurementTime(TimeValue.milliseconds(100))
-            .forks(1)
+            .forks(device.equals("sim") ? 1 : FORKS)
             .jvmArgsPrepend("-D" + DEVICE + "=" + device)
             .shouldFailOnError(true)
             .verbosity(VerboseMode.SILENT)
