@@ -11,7 +11,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import dev.longbow.Gpu;
 import dev.longbow.GpuOutOfMemoryException;
+import dev.longbow.GpuSettings;
 import dev.longbow.GpuStream;
 import dev.longbow.MemoryBudget;
 import dev.longbow.arrow.input.BadInputException;
@@ -20,6 +22,7 @@ import dev.longbow.arrow.testing.SampleFiles;
 import dev.longbow.arrow.testing.TestBatches;
 import dev.longbow.sim.Fault;
 import dev.longbow.sim.Simulator;
+import dev.longbow.testing.AlteredDriver;
 import dev.longbow.testing.Await;
 import dev.longbow.testing.TestGate;
 import dev.longbow.testing.TestGpu;
@@ -141,6 +144,30 @@ class GpuDecodingTest {
           .as("%s", decoding)
           .isEqualTo(decoding == Decoding.GPU);
     }
+  }
+
+  @Test
+  void aFileThatShrinksWellIsReadOnlyAFewLaunchesAhead() throws IOException {
+    int batches = 400;
+    Path path = folder.resolve("zeros");
+    try (var zeros = TestBatches.ints("a", test.stream(), new int[1 << 13]);
+        var writer =
+            DeviceBatchWriter.open(
+                path, zeros.schema(), IpcFormat.FILE, test.stream(), Compression.ZSTD)) {
+      for (int i = 0; i < batches; i++) {
+        writer.write(zeros);
+      }
+      writer.finish();
+    }
+    var driver = new AlteredDriver(test.driver());
+    Gpu gpu = test.own(driver.newRuntime().open(test.ordinal(), GpuSettings.defaults()));
+    // A launch has room for about six batches, and each is uploaded alone.
+    ReadOptions options = GPU.withAllocator(test.own(gpu.newBudget("scan", 2 << 20)));
+    try (var reader = DeviceBatchReader.open(path, test.own(gpu.newStream()), options);
+        DeviceBatch _ = reader.read()) {
+      assertThat(driver.asked("copy")).isBetween(12L, batches / 8L);
+    }
+    assertThat(log.containing(SETBACK)).isEmpty();
   }
 
   @Test

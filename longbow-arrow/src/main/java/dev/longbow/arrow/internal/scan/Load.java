@@ -42,6 +42,9 @@ final class Load {
   /** What it adds to the reader's window at present. */
   long countedBytes;
 
+  /** Its footprint while it runs ahead and waits for its launch. */
+  long countedFootprint;
+
   /** The launch of its steps, while that is under way. */
   @Nullable Steps steps;
 

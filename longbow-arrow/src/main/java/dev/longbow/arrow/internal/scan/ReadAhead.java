@@ -30,6 +30,9 @@ public final class ReadAhead implements Scan {
 
   private static final int BUFFERS_PER_THREAD = 3;
 
+  /** The GPU takes no more at a time, so more stored bytes would only lie waiting. */
+  private static final int LAUNCHES = 2;
+
   /** Bounds the heap where batches are tiny or very wide. */
   private static final long MAX_METADATA_BYTES = 4 << 20;
 
@@ -49,6 +52,7 @@ public final class ReadAhead implements Scan {
   private long window = WINDOW_BYTES;
   private long runningBytes;
   private long runningMetadata;
+  private long unlaunchedFootprint;
   private @Nullable Load arrived;
 
   /** Kept here, since letting go of its load may throw. */
@@ -178,7 +182,7 @@ public final class ReadAhead implements Scan {
       launchSteps(new ArrayList<>(List.of(load)));
     }
     boolean looksAhead = !load.isBegun() || load.hasScratch();
-    if (looksAhead && launched.size() < (load.finished ? 1 : 2)) {
+    if (looksAhead && launched.size() < (load.finished ? 1 : LAUNCHES)) {
       launchSteps(new ArrayList<>());
     }
     while (!load.finished) {
@@ -208,7 +212,7 @@ public final class ReadAhead implements Scan {
           () -> stopAll(loads));
       // Their compressed bytes now count as the launch's, which makes room for more uploads.
       for (Load load : loads) {
-        count(load, Math.min(load.countedBytes, load.keptBytes()));
+        count(load, Math.min(load.countedBytes, load.keptBytes()), 0);
       }
     }
     startMore();
@@ -252,7 +256,7 @@ public final class ReadAhead implements Scan {
     synchronized (lock) {
       Load load = poll.apply(running);
       if (load != null) {
-        count(load, 0);
+        count(load, 0, 0);
         runningMetadata -= load.metadataBytes;
       }
       return load;
@@ -341,14 +345,17 @@ public final class ReadAhead implements Scan {
       synchronized (lock) {
         running.add(load);
       }
-      count(waiting.remove(), load.size());
+      count(waiting.remove(), load.size(), load.footprint());
       runningMetadata += load.metadataBytes;
     }
   }
 
   private boolean fits(Load load) {
-    if (load.hasScratch() && runningBytes >= setup.chooser().launchBytes() / 2) {
-      // The rest of a budget is for decoding in.
+    Chooser chooser = setup.chooser();
+    // The rest of a budget is for decoding in.
+    boolean takesItsShare = runningBytes >= chooser.launchBytes() / 2;
+    boolean fillsLaunches = unlaunchedFootprint > LAUNCHES * load.launchBytes(chooser);
+    if (load.hasScratch() && (takesItsShare || fillsLaunches)) {
       return false;
     }
     long forAllWorkers = enoughBuffers * load.packer.longestSequential();
@@ -373,9 +380,11 @@ public final class ReadAhead implements Scan {
     return load.decodesOnGpu() && !load.isWantedBy(setup.chooser());
   }
 
-  private void count(Load load, long bytes) {
+  private void count(Load load, long bytes, long footprint) {
     runningBytes += bytes - load.countedBytes;
     load.countedBytes = bytes;
+    unlaunchedFootprint += footprint - load.countedFootprint;
+    load.countedFootprint = footprint;
   }
 
   /** Runs on whichever thread is short of memory. A cancelled load starts again in its turn. */
