@@ -20,6 +20,8 @@ from report import CUDF, FEW_CORES, OURS, Results, on_cores
 Row = dict[str, Any]
 MAIN = "dev.longbow.bench.Main"
 CUDF_MAIN = "dev.longbow.bench.CudfMain"
+# The launcher sets this for `longbow load`, to speed up the driver's start. Its peers get it too.
+LIKE_THE_COMMAND = ("env", "CUDA_DEVICE_MAX_CONNECTIONS=2")
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,12 @@ class Contest:
             else:
                 self._add({**row, "who": build.who} if row["who"] == OURS else row, few)
 
-    def peer(self, group: str, *arguments: object, few: bool = False) -> None:
+    def peer(
+        self, group: str, *arguments: object, few: bool = False, env: Sequence[str] = ()
+    ) -> None:
         if self.peers:
             script = Path(__file__).with_name("peers.py")
-            command = [sys.executable, script, self.device, self.millis, group, *arguments]
+            command = [*env, sys.executable, script, self.device, self.millis, group, *arguments]
             for row in self._run(group, command, few):
                 self._add(row, few)
 
@@ -89,12 +93,12 @@ class Contest:
         ours: list[object] = [*self.builds[0].java(), MAIN, self.device, "parquet-once", path]
         self._load_once(OURS, work, ours, path, few)
 
-    def load_cudf_programs(self, work: str, path: Path, few: bool) -> None:
+    def load_cudf_programs(self, work: str, path: Path, few: bool, env: Sequence[str] = ()) -> None:
         """The same with cuDF: in its fastest mode, and without the pools of that."""
         for name, group in (
             ((work, "cudf-once"), (f"bare {work}", "cudf-bare")) if self.cudf else ()
         ):
-            self._load_once(CUDF, name, self._cudf(group, path, few), path, few)
+            self._load_once(CUDF, name, [*env, *self._cudf(group, path, few)], path, few)
 
     def load_command(self, build: Build, work: str, path: Path, few: bool = False) -> None:
         """One start of `longbow load`."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import reshaping
 import tables
-from contest import Contest, Job, as_json
+from contest import LIKE_THE_COMMAND, Contest, Job, as_json
 from files import FEATHER_ROWS, FOLDER, LARGE_PAGES, Files, writes_parquet
 from report import MATRIX_SHAPES, OURS, RESHAPE_ROWS
 
@@ -61,7 +61,7 @@ def commands(files: Files) -> Step:
                 contest.load_command(contest.builds[0], f"command {codec}", path, few=True)
             for build in contest.builds:
                 contest.load_command(build, "start", tiny)
-            contest.peer("driver_start")
+            contest.peer("driver_start", env=LIKE_THE_COMMAND)
 
     return measure
 
@@ -92,10 +92,12 @@ def parquet(files: Files) -> Step:
             contest.load_files(ours, [*jobs, folder] + ([] if few else others), few, "parquet")
             contest.load_with_cudf(jobs if few else [*jobs, *others], few)
         for few, job in product((False, True), jobs):
-            contest.load_cudf_programs(f"program {job.work}", job.path, few)
+            program, command = f"program {job.work}", f"command {job.work}"
             for _ in range(1 if few else STARTS):
-                contest.load_program(f"program {job.work}", job.path, few)
-                contest.load_command(ours, f"command {job.work}", job.path, few)
+                contest.load_cudf_programs(program, job.path, few)
+                contest.load_program(program, job.path, few)
+                contest.load_cudf_programs(command, job.path, few, LIKE_THE_COMMAND)
+                contest.load_command(ours, command, job.path, few)
 
     return measure
 

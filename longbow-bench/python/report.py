@@ -60,14 +60,7 @@ PROCESSES = [
     *by_codec("A Java program", "program parquet"),
     *by_codec("`longbow load`", "command parquet"),
 ]
-
-
-def beside(peer_work: str) -> list[Line]:
-    return [
-        replace(line, peer_work=f"{peer_work} {line.work.split(' ', 1)[1]}") for line in PROCESSES
-    ]
-
-
+BARE_PROCESSES = [replace(line, peer_work=f"bare {line.work}") for line in PROCESSES]
 INTO_CUDF = [Line("Everyday table as an Arrow stream, in batches of 1 Mi rows", "into cudf")]
 FILES = [
     *by_codec("Long text and categoricals", "text"),
@@ -223,8 +216,8 @@ TABLES = [
     ("In a warm process", EVERYDAY, RATE | FIRST | CPU | DEVICE | HOST | AGAINST),
     ("As one `longbow load`", COMMANDS, RATE | PROCESS | AGAINST),
     ("Parquet, all kept", PARQUET, RATE | FIRST | CPU | DEVICE | HOST),
-    ("Parquet, as one process", beside("program"), PROCESS | PEER_PROCESS),
-    ("The same, beside cuDF without its pools", beside("bare program"), PROCESS | PEER_PROCESS),
+    ("Parquet, as one process", PROCESSES, PROCESS | PEER_PROCESS),
+    ("The same, beside cuDF without its pools", BARE_PROCESSES, PROCESS | PEER_PROCESS),
     ("Into cuDF tables, all kept", INTO_CUDF, RATE | FIRST | CPU),
     ("Reshaping the everyday table", RESHAPING, RACE),
     ("Columns to a float32 matrix", MATRICES, OF_COPY),
