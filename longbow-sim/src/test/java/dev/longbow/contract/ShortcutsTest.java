@@ -3,6 +3,7 @@ package dev.longbow.contract;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.longbow.DeviceBuffer;
 import dev.longbow.ElementType;
@@ -119,19 +120,22 @@ class ShortcutsTest {
     assertThat(driver.asked("hostRegister")).isEqualTo(2);
   }
 
-  @Test
-  void aShortEndIsSentWithTheWindowBeforeIt() throws IOException {
-    Path file = file(70 * MIB);
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void aShortEndIsSentWithTheWindowsBeforeIt(int windows) throws IOException {
+    int size = windows * 64 * MIB + 5 * MIB + 3;
+    Path file = file(size);
     try (FileChannel channel = FileChannel.open(file)) {
       var reads = new AtomicLong();
-      var plan = new UploadPlan(70 * MIB);
-      plan.add(0, 70 * MIB, source(channel, reads), 0);
+      var plan = new UploadPlan(size);
+      plan.add(0, size, source(channel, reads), 0);
       try (DeviceBuffer loaded = Services.of(stream).upload(plan, gpu)) {
         byte[] found = loaded.as(ElementType.INT8).toArray(stream);
         assertThat(Arrays.mismatch(found, Files.readAllBytes(file))).isEqualTo(-1);
       }
-      assertThat(driver.asked("hostRegister")).isOne();
-      assertThat(reads).as("bytes read, to see that the file has not shrunk").hasValue(1);
+      assertThat(driver.asked("hostRegister")).isEqualTo(windows);
+      assumeTrue(driver.made("hostRegister") == windows, "this file system's pages can be pinned");
+      assertThat(reads).as("bytes read, to see that the file has not shrunk").hasValue(windows);
     }
   }
 

@@ -12,8 +12,11 @@ final class CudaLibrary {
   private static final String SONAME = "libcuda.so.1";
   private static final int OLDEST_VERSION = 12_000;
 
+  private static boolean hasWarmedUp;
+
   private CudaLibrary() {}
 
+  /** For one thread at a time. */
   static void start() {
     Cu.resolveAll(
         open(SONAME)
@@ -34,7 +37,10 @@ final class CudaLibrary {
         throw unavailable(SONAME + " lacks " + function.symbol() + "; reinstall the NVIDIA driver");
       }
     }
-    WarmUp.startAll();
+    if (!hasWarmedUp) {
+      hasWarmedUp = true;
+      WarmUp.startAll();
+    }
     int status = Cu.INIT.status(0, 0, 0);
     if (status != 0) {
       GpuException failure = Cu.INIT.failure(status);

@@ -23,8 +23,9 @@ public interface WarmUp {
       for (WarmUp each : ServiceLoader.load(WarmUp.class, WarmUp.class.getClassLoader())) {
         each.run();
       }
-    } catch (IOException | RuntimeException | Error _) {
+    } catch (IOException | RuntimeException | Error e) {
       // The program may need none of that code. If it does, it meets the failure itself.
+      System.getLogger("dev.longbow").log(System.Logger.Level.DEBUG, "a warm-up failed", e);
     }
   }
 }
