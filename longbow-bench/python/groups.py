@@ -16,6 +16,7 @@ from report import MATRIX_SHAPES, OURS, RESHAPE_ROWS
 MI = 1 << 20
 GIB = 1 << 30
 STARTS = 3
+TINY_STARTS = 9
 Step = Callable[[Contest], None]
 
 
@@ -59,6 +60,8 @@ def commands(files: Files) -> Step:
                 for build in contest.builds:
                     contest.load_command(build, f"command {codec}", path)
                 contest.load_command(contest.builds[0], f"command {codec}", path, few=True)
+        # On their own, so that no build always follows a large load's end.
+        for _ in range(TINY_STARTS):
             for build in contest.builds:
                 contest.load_command(build, "start", tiny)
             contest.peer("driver_start", env=LIKE_THE_COMMAND)

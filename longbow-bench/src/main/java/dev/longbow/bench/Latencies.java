@@ -131,7 +131,9 @@ public class Latencies {
             .measurementIterations(5)
             .measurementTime(TimeValue.milliseconds(100))
             .forks(device.equals("sim") ? 1 : FORKS)
-            .jvmArgsPrepend("-D" + DEVICE + "=" + device)
+            // In so short a run, faults on a fresh heap's pages would be much of the time.
+            .jvmArgsPrepend(
+                "-D" + DEVICE + "=" + device, "-Xms512m", "-Xmx512m", "-XX:+AlwaysPreTouch")
             .shouldFailOnError(true)
             .verbosity(VerboseMode.SILENT)
             .build();
