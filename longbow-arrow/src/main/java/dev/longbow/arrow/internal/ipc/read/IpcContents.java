@@ -35,6 +35,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns the messages of an input into whole batches. For one thread at a time. */
 public final class IpcContents implements Contents {
+  /**
+   * A draft takes many times the heap of its metadata, and the collector copies all that run ahead.
+   */
+  private static final long METADATA_WEIGHT = 4;
+
   /** As stored. A stream does not tell how many batches it has. */
   private static final long USUAL_BATCH_BYTES = 4 << 20;
 
@@ -201,7 +206,7 @@ public final class IpcContents implements Contents {
       var part =
           new Part(
               block.bodyLength(),
-              block.metadataLength(),
+              METADATA_WEIGHT * block.metadataLength(),
               block.isDictionary(),
               block::failed,
               drafter);
