@@ -71,6 +71,13 @@ class SlowSourceTest {
     assertThat(store.reads).allMatch(read -> read.thread().startsWith("longbow-fetch-"));
   }
 
+  @Test
+  void hundredsOfTinyBatchesShareARequest() throws IOException {
+    put(IpcFormat.FILE, 4000, 8);
+    assertThat(TestBatches.drain(open(ALL))).isEqualTo(4000);
+    assertThat(store.reads).hasSizeLessThanOrEqualTo(14);
+  }
+
   @ParameterizedTest
   @EnumSource
   void requestsAreInFlightTogether(IpcFormat format) throws IOException {
