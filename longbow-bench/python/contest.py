@@ -21,7 +21,8 @@ Row = dict[str, Any]
 MAIN = "dev.longbow.bench.Main"
 CUDF_MAIN = "dev.longbow.bench.CudfMain"
 # The launcher sets this for `longbow load`, to speed up the driver's start. Its peers get it too.
-LIKE_THE_COMMAND = ("env", "CUDA_DEVICE_MAX_CONNECTIONS=2")
+QUEUES = "CUDA_DEVICE_MAX_CONNECTIONS"
+LIKE_THE_COMMAND = ("env", f"{QUEUES}={os.environ.get(QUEUES) or 2}")
 
 
 @dataclass(frozen=True)

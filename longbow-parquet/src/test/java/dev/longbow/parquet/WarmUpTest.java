@@ -24,7 +24,7 @@ import java.util.ServiceLoader;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A warm-up that fails says nothing, and only makes first loads slower. */
+/** A warm-up that fails only makes first loads slower, so no other test would notice. */
 class WarmUpTest {
   static final class Starter {
     private Starter() {}
