@@ -112,23 +112,17 @@ enum Cu {
   private static final ThreadLocal<MemorySegment> RESULT =
       ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(ValueLayout.JAVA_LONG));
 
-  // Each shape of handle takes milliseconds to link, which the driver's start must not wait for.
-  private static final class Launch {
-    static final MethodHandle CALL = CFunctions.handle(11);
-  }
+  private static final MethodHandle LAUNCH = CFunctions.handle(11);
 
-  private static final class HandleByValue {
-    @SuppressWarnings("restricted")
-    static final MethodHandle CALL =
-        Linker.nativeLinker()
-            .downcallHandle(
-                FunctionDescriptor.of(
-                    ValueLayout.JAVA_LONG,
-                    ValueLayout.JAVA_LONG,
-                    MemoryLayout.structLayout(
-                        MemoryLayout.sequenceLayout(8, ValueLayout.JAVA_LONG)),
-                    ValueLayout.JAVA_LONG));
-  }
+  @SuppressWarnings("restricted")
+  private static final MethodHandle HANDLE_BY_VALUE =
+      Linker.nativeLinker()
+          .downcallHandle(
+              FunctionDescriptor.of(
+                  ValueLayout.JAVA_LONG,
+                  ValueLayout.JAVA_LONG,
+                  MemoryLayout.structLayout(MemoryLayout.sequenceLayout(8, ValueLayout.JAVA_LONG)),
+                  ValueLayout.JAVA_LONG));
 
   private final String symbol;
 
@@ -230,16 +224,11 @@ enum Cu {
   long open(MemorySegment handle, long flags) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment opened = arena.allocate(ValueLayout.JAVA_LONG);
-      check((int) (long) HandleByValue.CALL.invokeExact(address, opened.address(), handle, flags));
+      check((int) (long) HANDLE_BY_VALUE.invokeExact(address, opened.address(), handle, flags));
       return opened.get(ValueLayout.JAVA_LONG, 0);
     } catch (Throwable thrown) {
       throw CFunctions.unchecked(thrown);
     }
-  }
-
-  /** Spares the first launch that work. */
-  static void linkLaunch() {
-    var _ = Launch.CALL;
   }
 
   static void launch(long kernel, Grid grid, long stream, long parameters) {
@@ -248,7 +237,7 @@ enum Cu {
     try {
       long status =
           (long)
-              Launch.CALL.invokeExact(
+              LAUNCH.invokeExact(
                   LAUNCH_KERNEL.address,
                   kernel,
                   (long) blocks.x(),

@@ -2,7 +2,6 @@ package dev.longbow.internal.driver;
 
 import dev.longbow.GpuException;
 import dev.longbow.GpuUnavailableException;
-import dev.longbow.internal.spi.Background;
 import dev.longbow.internal.spi.WarmUp;
 import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
@@ -40,7 +39,6 @@ final class CudaLibrary {
     }
     if (!hasWarmedUp) {
       hasWarmedUp = true;
-      Background.execute(Cu::linkLaunch);
       WarmUp.startAll();
     }
     int status = Cu.INIT.status(0, 0, 0);
