@@ -30,6 +30,11 @@ def together(tasks: Iterable[Task]) -> None:
         list(threads.map(lambda task: task(), tasks))
 
 
+def make_parts(make: Parts, parts: int, rows: int) -> list[pa.RecordBatch]:
+    with ThreadPoolExecutor() as threads:
+        return list(threads.map(make, range(parts), [rows] * parts))
+
+
 def checksum(column: pa.Array, crc: int = 0) -> int:
     """Over the buffers as a file holds them, with ones for an absent bitmap."""
     if pa.types.is_dictionary(column.type):
@@ -108,9 +113,9 @@ def write_stream(path: Path, batches: list[pa.RecordBatch]) -> None:
 
 
 def _write_summed_stream(path: Path, make: Parts, parts: int, rows: int) -> None:
+    batches = make_parts(make, parts, rows)
+    table = pa.Table.from_batches(batches)
     with ThreadPoolExecutor() as threads:
-        batches = list(threads.map(make, range(parts), [rows] * parts))
-        table = pa.Table.from_batches(batches)
         written = threads.submit(write_stream, path, batches)
         sums = list(threads.map(running_sums, table.columns))
     written.result()
@@ -125,8 +130,8 @@ def _write_random(path: Path, size: int) -> None:
 def _write_feather(
     paths: dict[str, Path], make: Parts, parts: int, rows: int, batch_rows: int | None
 ) -> None:
+    table = pa.Table.from_batches(make_parts(make, parts, rows))
     with ThreadPoolExecutor() as threads:
-        table = pa.Table.from_batches(threads.map(make, range(parts), [rows] * parts))
         write = partial(feather.write_feather, table, chunksize=batch_rows)
         writes = [threads.submit(write, path, compression=codec) for codec, path in paths.items()]
         cycle = list(threads.map(checksums, table.to_batches(batch_rows or FEATHER_ROWS)))
@@ -138,8 +143,7 @@ def _write_feather(
 def _write_parquet(paths: dict[str, Path], make: Parts, parts: int, rows: int, pieces: int) -> None:
     from pyarrow.parquet import write_table
 
-    with ThreadPoolExecutor() as threads:
-        table = pa.Table.from_batches(threads.map(make, range(parts), [rows] * parts))
+    table = pa.Table.from_batches(make_parts(make, parts, rows))
     sums: dict[int, list[int]] = {}
 
     def add_sums(index: int) -> None:

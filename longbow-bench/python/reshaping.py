@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import tables
-from files import Files, describe, running_sums, write_stream
+from files import Files, describe, make_parts, running_sums, write_stream
 from report import KEPT_PERCENT, PARTS
 
 LEAST_ROWS = 8 * PARTS
@@ -21,10 +21,10 @@ def _write_orders(path: Path, rows: int) -> None:
     masks = {f"filter {kept}%": random.random(rows) < kept / 100 for kept in KEPT_PERCENT}
     picks = pa.record_batch({"take": random.integers(0, rows, rows, np.int32), **masks})
     write_stream(Path(f"{path}.picks"), [picks])
+    parts = make_parts(tables.orders, PARTS, rows // PARTS)
+    write_stream(path, parts)
+    table = pa.Table.from_batches(parts)
     with ThreadPoolExecutor() as threads:
-        parts = list(threads.map(tables.orders, range(PARTS), [rows // PARTS] * PARTS))
-        write_stream(path, parts)
-        table = pa.Table.from_batches(parts)
 
         def result(operation: str, name: str, column: int) -> dict[str, object]:
             def sums(values: pa.ChunkedArray) -> list[int]:
@@ -47,10 +47,7 @@ def _write_orders(path: Path, rows: int) -> None:
 
 def _order_numbers(rows: int) -> pa.RecordBatch:
     """The everyday table's columns that a matrix takes."""
-    with ThreadPoolExecutor() as threads:
-        table = pa.Table.from_batches(
-            threads.map(tables.orders, range(PARTS), [rows // PARTS] * PARTS)
-        )
+    table = pa.Table.from_batches(make_parts(tables.orders, PARTS, rows // PARTS))
     numeric = [
         field.name
         for field in table.schema
