@@ -261,10 +261,12 @@ def chart(results: Results) -> str:
     left, pitch, top = 280, 34, 40
     height = top + pitch * len(rows) + 6
     scale = 480 / max((rate(each) for row in rows for each in (row.ours, row.link)), default=1)
+    # A run of the short operations alone does not learn the GPU's name.
+    gpu = results["machine"].get("gpu", "NVIDIA GPU")
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="820" height="{height}"'
         ' font-family="sans-serif" font-size="12"><rect width="100%" height="100%" fill="#fff"/>',
-        f'<text x="10" y="22" font-size="14">GB/s on an {escape(results["machine"]["gpu"])}:'
+        f'<text x="10" y="22" font-size="14">GB/s on an {escape(gpu)}:'
         ' <tspan fill="#1565c0">Longbow</tspan>, <tspan fill="#777">the fastest peer</tspan>'
         ' and <tspan fill="#c62828">the link</tspan></text>',
     ]
