@@ -69,6 +69,7 @@
     <maven.deploy.skip>${longbow.unpublished}</maven.deploy.skip>
     <!-- "sim", or the ordinal of a real GPU. -->
     <longbow.test.device>sim</longbow.test.device>
+    <longbow.test.long>false</longbow.test.long>
     <!-- Outside test data. Tests that need it are skipped when it is absent. -->
     <longbow.shared>${project.basedir}/../../shared</longbow.shared>
   </properties>
@@ -267,6 +268,7 @@
             <systemPropertyVariables>
               <longbow.shared>${longbow.shared}</longbow.shared>
               <longbow.test.device>${longbow.test.device}</longbow.test.device>
+              <longbow.test.long>${longbow.test.long}</longbow.test.long>
             </systemPropertyVariables>
           </configuration>
         </plugin>

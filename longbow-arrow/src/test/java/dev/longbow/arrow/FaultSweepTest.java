@@ -26,6 +26,7 @@ import dev.longbow.arrow.testing.TestBatches;
 import dev.longbow.arrow.vector.HostBatch;
 import dev.longbow.arrow.vector.Vectors;
 import dev.longbow.sim.Simulator;
+import dev.longbow.testing.LongRun;
 import dev.longbow.testing.TestGpu;
 import dev.longbow.testing.Warnings;
 import java.io.IOException;
@@ -56,6 +57,7 @@ import org.junit.jupiter.api.function.ThrowingSupplier;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Every operation on batches that calls the driver. */
+@LongRun
 class FaultSweepTest {
   private static final List<String> COLUMNS = List.of("int", "string", "words");
 

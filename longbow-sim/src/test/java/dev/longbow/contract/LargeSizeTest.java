@@ -13,10 +13,12 @@ import dev.longbow.GpuSettings;
 import dev.longbow.PinnedBuffer;
 import dev.longbow.internal.spi.Services;
 import dev.longbow.internal.spi.UploadPlan;
+import dev.longbow.testing.LongRun;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.junit.jupiter.api.Test;
 
+@LongRun
 class LargeSizeTest extends Contract {
   private static final long SIZE = 2_384_040_000L;
   private static final long EDGE = 1L << 31;

@@ -7,6 +7,7 @@ import dev.longbow.Grid;
 import dev.longbow.arrow.DeviceBatch;
 import dev.longbow.arrow.IpcFormat;
 import dev.longbow.arrow.testing.TestBatches;
+import dev.longbow.testing.LongRun;
 import dev.longbow.testing.TestGpu;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
@@ -31,6 +32,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 @Tag("build-machine")
 @Timeout(400)
+@LongRun
 class ClusterTest {
   private static final int ROWS = 24_000;
 

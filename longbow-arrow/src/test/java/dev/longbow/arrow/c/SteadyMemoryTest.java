@@ -16,6 +16,7 @@ import dev.longbow.cuda.Cuda;
 import dev.longbow.internal.spi.Background;
 import dev.longbow.sim.Simulator;
 import dev.longbow.testing.ChildJvm;
+import dev.longbow.testing.LongRun;
 import dev.longbow.testing.TestGpu;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
@@ -31,6 +32,7 @@ import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
 /** In a JVM of its own, whose heap and C allocator no other test disturbs. */
+@LongRun
 class SteadyMemoryTest {
   private static final int ROUNDS = 100_000;
   private static final int OPEN_AT_ONCE = 100;
