@@ -112,17 +112,23 @@ enum Cu {
   private static final ThreadLocal<MemorySegment> RESULT =
       ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(ValueLayout.JAVA_LONG));
 
-  private static final MethodHandle LAUNCH = CFunctions.handle(11);
+  // Each shape of handle takes milliseconds to link, which the driver's start must not wait for.
+  private static final class Launch {
+    static final MethodHandle CALL = CFunctions.handle(11);
+  }
 
-  @SuppressWarnings("restricted")
-  private static final MethodHandle HANDLE_BY_VALUE =
-      Linker.nativeLinker()
-          .downcallHandle(
-              FunctionDescriptor.of(
-                  ValueLayout.JAVA_LONG,
-                  ValueLayout.JAVA_LONG,
-                  MemoryLayout.structLayout(MemoryLayout.sequenceLayout(8, ValueLayout.JAVA_LONG)),
-                  ValueLayout.JAVA_LONG));
+  private static final class HandleByValue {
+    @SuppressWarnings("restricted")
+    static final MethodHandle CALL =
+        Linker.nativeLinker()
+            .downcallHandle(
+                FunctionDescriptor.of(
+                    ValueLayout.JAVA_LONG,
+                    ValueLayout.JAVA_LONG,
+                    MemoryLayout.structLayout(
+                        MemoryLayout.sequenceLayout(8, ValueLayout.JAVA_LONG)),
+                    ValueLayout.JAVA_LONG));
+  }
 
   private final String symbol;
 
@@ -224,11 +230,16 @@ enum Cu {
   long open(MemorySegment handle, long flags) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment opened = arena.allocate(ValueLayout.JAVA_LONG);
-      check((int) (long) HANDLE_BY_VALUE.invokeExact(address, opened.address(), handle, flags));
+      check((int) (long) HandleByValue.CALL.invokeExact(address, opened.address(), handle, flags));
       return opened.get(ValueLayout.JAVA_LONG, 0);
     } catch (Throwable thrown) {
       throw CFunctions.unchecked(thrown);
     }
+  }
+
+  /** Spares the first launch that work. */
+  static void linkLaunch() {
+    var _ = Launch.CALL;
   }
 
   static void launch(long kernel, Grid grid, long stream, long parameters) {
@@ -237,7 +248,7 @@ enum Cu {
     try {
       long status =
           (long)
-              LAUNCH.invokeExact(
+              Launch.CALL.invokeExact(
                   LAUNCH_KERNEL.address,
                   kernel,
                   (long) blocks.x(),

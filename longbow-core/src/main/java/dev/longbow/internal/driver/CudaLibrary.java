@@ -2,6 +2,7 @@ package dev.longbow.internal.driver;
 
 import dev.longbow.GpuException;
 import dev.longbow.GpuUnavailableException;
+import dev.longbow.internal.spi.Background;
 import dev.longbow.internal.spi.WarmUp;
 import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
@@ -39,6 +40,7 @@ final class CudaLibrary {
     }
     if (!hasWarmedUp) {
       hasWarmedUp = true;
+      Background.execute(Cu::linkLaunch);
       WarmUp.startAll();
     }
     int status = Cu.INIT.status(0, 0, 0);

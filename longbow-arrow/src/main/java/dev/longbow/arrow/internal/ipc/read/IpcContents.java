@@ -35,6 +35,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns the messages of an input into whole batches. For one thread at a time. */
 public final class IpcContents implements Contents {
+  /**
+   * A whole batch's draft is far larger than its metadata, and the collector copies all that wait.
+   */
+  private static final long METADATA_WEIGHT = 4;
+
   /** As stored. A stream does not tell how many batches it has. */
   private static final long USUAL_BATCH_BYTES = 4 << 20;
 
@@ -198,10 +203,12 @@ public final class IpcContents implements Contents {
                   block,
                   (codec, strict) ->
                       new Body(packer, frames, file, block.bodyOffset(), codec, strict));
+      // The same measure sizes a slow file's requests, which matter more than the collector.
+      long weight = whole && !file.isSlow() ? METADATA_WEIGHT : 1;
       var part =
           new Part(
               block.bodyLength(),
-              block.metadataLength(),
+              weight * block.metadataLength(),
               block.isDictionary(),
               block::failed,
               drafter);
