@@ -261,8 +261,7 @@ def chart(results: Results) -> str:
     left, pitch, top = 280, 34, 40
     height = top + pitch * len(rows) + 6
     scale = 480 / max((rate(each) for row in rows for each in (row.ours, row.link)), default=1)
-    # A run of the short operations alone does not learn the GPU's name.
-    gpu = results["machine"].get("gpu", "NVIDIA GPU")
+    gpu = results["machine"]["gpu"]
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="820" height="{height}"'
         ' font-family="sans-serif" font-size="12"><rect width="100%" height="100%" fill="#fff"/>',

@@ -22,7 +22,10 @@ public final class Main {
     switch (args[1]) {
       case "link" -> LinkRows.run(Integer.parseInt(device), Path.of(args[2]));
       case "jcuda" -> JcudaRows.run(Integer.parseInt(device), Path.of(args[2]));
-      case "latency" -> Latencies.run(device);
+      case "latency" -> {
+        Latencies.run(device);
+        onGpu(device, (_, _) -> {}); // Names the GPU.
+      }
       case "memory" -> onGpu(device, (stream, _) -> MemoryRows.run(stream, Path.of(args[2])));
       case "spill" -> onGpu(device, (stream, _) -> SpillRows.run(stream, Path.of(args[2])));
       case "batches" -> onGpu(device, (stream, _) -> BatchRows.run(stream, Job.parse(args[2])));

@@ -104,8 +104,6 @@ class SpillOrderTest extends SpillFixture {
       batches.add(add(store, Numbered.make(i, size, test.gpu(), test.stream()), 0, test.gpu()));
     }
     batches.get(0).spill();
-    // Only the return may be under way: a background thread follows the spill's copy, and can lag.
-    test.gpu().synchronize();
     long pinned = test.gpu().pinned().reservedBytes();
     batches.get(0).acquire().close();
     batches.get(1).spill();

@@ -99,7 +99,7 @@ public final class PinnedHeap {
     long rounded = roundUp(size, GRANULE);
     FreeRanges.Range range = take(rounded, alignment);
     if (range == null) {
-      context.timelines().forEach(Timeline::poll);
+      collectReturns();
       range = take(rounded, alignment);
     }
     if (range == null) {
@@ -112,10 +112,24 @@ public final class PinnedHeap {
     return free.take(size, alignment);
   }
 
+  private void collectReturns() {
+    context.timelines().forEach(Timeline::poll);
+    // The thread that saw a range's last user finish may not have given it back yet.
+    synchronized (this) {
+      returning.entrySet().stream()
+          .filter(each -> each.getValue().stream().allMatch(Point::isReached))
+          .map(Map.Entry::getKey)
+          .toList()
+          .forEach(this::give);
+    }
+  }
+
+  /** Only the first call for a return counts. */
   private synchronized void give(FreeRanges.Range range) {
-    returning.remove(range);
-    free.give(range);
-    notifyAll();
+    if (returning.remove(range) != null) {
+      free.give(range);
+      notifyAll();
+    }
   }
 
   /**
@@ -265,7 +279,7 @@ public final class PinnedHeap {
 
   /** Unpins the regions that nothing uses: now, or in the background if a user's work runs. */
   public void trim() {
-    context.timelines().forEach(Timeline::poll);
+    collectReturns();
     List<Region> idle = takeIdleRegions();
     if (!idle.isEmpty()) {
       context.idleMoments().releaseNowIfIdle(context, () -> unpinAll(idle));
