@@ -4,10 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.longbow.DeviceAllocator;
 import dev.longbow.DeviceBuffer;
+import dev.longbow.Gpu;
 import dev.longbow.GpuStream;
 import dev.longbow.Lease;
 import dev.longbow.MemoryPool;
 import dev.longbow.PoolOptions;
+import dev.longbow.internal.runtime.GpuRuntime;
 import dev.longbow.sim.Simulator;
 import dev.longbow.testing.AlteredDriver;
 import dev.longbow.testing.Await;
@@ -27,6 +29,7 @@ class PoolEndTest extends Contract {
 
   private final CompletableFuture<Void> resume = new CompletableFuture<>();
   private AlteredDriver driver;
+  private GpuRuntime runtime;
 
   PoolEndTest() {
     super(new TestGpu(Simulator.builder().memoryBytes(64 * MIB)));
@@ -35,7 +38,8 @@ class PoolEndTest extends Contract {
   @BeforeEach
   void alterTheDriver() {
     driver = new AlteredDriver(test.driver());
-    gpu = own(driver.newRuntime().open(0, SMALL_RING));
+    runtime = driver.newRuntime();
+    gpu = own(runtime.open(0, SMALL_RING));
     stream = newStream();
   }
 
@@ -78,6 +82,30 @@ class PoolEndTest extends Contract {
     pool.close();
     assertThat(driver.asked("poolDestroy")).isZero();
     gate.join().open();
+    Await.until("it is destroyed", () -> driver.made("poolDestroy") == 1);
+  }
+
+  @Test
+  void aPoolsEndCoversAStreamThatOnlyAllocated() {
+    MemoryPool pool = newPool();
+    freeAfterTheUse(stream, pool);
+    pool.close();
+    Await.until("it is destroyed", () -> driver.made("poolDestroy") == 1);
+  }
+
+  @Test
+  void theEndOfLongbowsPoolCoversAStreamThatOnlyAllocated() {
+    freeAfterTheUse(stream, gpu);
+    stream.close();
+    gpu.close();
+    Await.until("it is destroyed", () -> driver.made("poolDestroy") == 1);
+  }
+
+  @Test
+  void theEndOfLongbowsPoolNeedsNothingOfAnotherOpeningsStream() {
+    Gpu other = own(runtime.open(0, SMALL_RING.withThreads(1)));
+    freeAfterTheUse(stream, other);
+    other.close();
     Await.until("it is destroyed", () -> driver.made("poolDestroy") == 1);
   }
 
@@ -154,6 +182,14 @@ class PoolEndTest extends Contract {
 
   private MemoryPool newPool() {
     return own(gpu.newPool(PoolOptions.defaults()));
+  }
+
+  /** Only a query shows that the use is over, and then another stream makes the free. */
+  private static void freeAfterTheUse(GpuStream stream, DeviceAllocator allocator) {
+    try (DeviceBuffer buffer = allocator.allocate(MOST, stream)) {
+      buffer.slice(0, 8).fill((byte) 1, stream);
+      stream.synchronize();
+    }
   }
 
   private static void freeOn(GpuStream stream, DeviceAllocator allocator, long size) {

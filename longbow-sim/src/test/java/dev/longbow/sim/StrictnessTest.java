@@ -74,8 +74,21 @@ class StrictnessTest extends RawDriver {
     Await.until("the free has run", () -> driver.streamQuery(stream));
     driver.streamSynchronize(newStream());
     driver.eventSynchronize(before);
-    assertCaught(() -> driver.poolDestroy(pool), "before a synchronize has covered its free");
+    assertCaught(() -> driver.poolDestroy(pool), "before a synchronize has covered its work");
     driver.eventSynchronize(after);
+    driver.poolDestroy(pool);
+  }
+
+  @Test
+  void aPoolIsDestroyedOnlyAfterASynchronizeHasCoveredItsAllocations() {
+    long pool = driver.poolCreate(device, false, 0);
+    long memory = driver.poolAlloc(pool, 8, stream);
+    Await.until("the allocation has run", () -> driver.streamQuery(stream));
+    long other = newStream();
+    driver.poolFree(memory, other);
+    driver.streamSynchronize(other);
+    assertCaught(() -> driver.poolDestroy(pool), "before a synchronize has covered its work");
+    driver.streamSynchronize(stream);
     driver.poolDestroy(pool);
   }
 

@@ -22,7 +22,7 @@ public final class PoolCalls {
     return (int) getInTurn(() -> context.getLong(d -> d.poolExport(pool)));
   }
 
-  /** Every free of the pool must be confirmed; see {@link StreamFrees}. */
+  /** Every allocation and free of the pool must be confirmed; see {@link StreamFrees}. */
   public static void destroy(Context context, long pool) {
     runInTurn(() -> context.free(d -> d.poolDestroy(pool)));
   }

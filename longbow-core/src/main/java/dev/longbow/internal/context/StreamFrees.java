@@ -15,7 +15,8 @@ import java.util.concurrent.atomic.AtomicLong;
  * <p>The driver counts a free as over only once it is confirmed, that is, once a synchronize has
  * covered it; a query is not enough. Until then it cannot trim that memory. Worse, if the pool is
  * destroyed while another thread's synchronize or stream destruction confirms the free, driver 580
- * deadlocks or crashes. So a pool is destroyed only after {@link #afterConfirming}.
+ * deadlocks or crashes. The same goes for an allocation on the stream, even if its memory has since
+ * been freed on another. So a pool is destroyed only after {@link #afterConfirming}.
  */
 public final class StreamFrees {
   private final Timeline stream;
@@ -23,6 +24,7 @@ public final class StreamFrees {
   private final Watcher watcher;
   private final AtomicLong last = new AtomicLong();
   private final CompletableFuture<Boolean> allConfirmed = new CompletableFuture<>();
+  private volatile boolean hasAllocated;
 
   StreamFrees(Timeline stream, MarkerWriter writer, Watcher watcher) {
     this.stream = stream;
@@ -33,6 +35,11 @@ public final class StreamFrees {
   /** Notes a free that was just queued. */
   public void add() {
     last.accumulateAndGet(writer.upcoming(), Math::max);
+  }
+
+  /** Notes an allocation, which has to be confirmed too. */
+  public void addAllocation() {
+    hasAllocated = true;
   }
 
   /** The point at which every queued free has happened. */
@@ -65,8 +72,8 @@ public final class StreamFrees {
   }
 
   /**
-   * Runs a brief action exactly once, when the frees are confirmed or the context is dead. Does not
-   * wait for running work.
+   * Runs a brief action exactly once, when the allocations and frees are confirmed or the context
+   * is dead. Does not wait for running work.
    */
   @SuppressWarnings("FutureReturnValueIgnored") // The action handles its own failures.
   public void afterConfirming(Runnable action) {
@@ -87,7 +94,7 @@ public final class StreamFrees {
 
   // Unlike the stream, an event of it cannot get more work to wait for from another thread.
   private void confirmThen(Runnable action, boolean watch) {
-    if (last.get() == 0) {
+    if (last.get() == 0 && !hasAllocated) {
       action.run();
       return;
     }

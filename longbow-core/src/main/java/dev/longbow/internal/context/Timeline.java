@@ -264,8 +264,9 @@ public final class Timeline implements Hold {
   }
 
   /**
-   * Drops a holder. After the last, the stream is given up once its work has finished and its frees
-   * are confirmed. The driver would otherwise confirm them on a thread of its own, at any time.
+   * Drops a holder. After the last, the stream is given up once its work has finished and its
+   * allocations and frees are confirmed. The driver would otherwise confirm them on a thread of its
+   * own, at any time.
    */
   @Override
   public void close() {

@@ -229,7 +229,9 @@ public class Allocator implements DeviceAllocator {
     }
     source.retain();
     try {
-      Timeline order = quiet ? source.quietStream(stream) : stream;
+      // A pool ends after its streams, and the teardown waits for none of another opening.
+      boolean isOwn = stream.context().equals(memory.context());
+      Timeline order = quiet || !isOwn ? source.quietStream(stream) : stream;
       return count(size, headroom, order, awaitFrees) ? allocateCounted(size, order) : null;
     } finally {
       source.release();

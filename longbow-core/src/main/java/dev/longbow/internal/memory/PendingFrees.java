@@ -72,8 +72,8 @@ public final class PendingFrees {
   }
 
   /**
-   * Runs a pool's destruction once the streams have confirmed their frees: here if they do so at
-   * once, else on a background thread.
+   * Runs a pool's destruction once the streams have confirmed its work: here if they do so at once,
+   * else on a background thread.
    */
   void afterConfirming(List<Timeline> streams, Runnable destroy) {
     context.retain();

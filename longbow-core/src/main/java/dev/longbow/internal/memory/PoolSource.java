@@ -43,8 +43,8 @@ public final class PoolSource implements MemorySource, Backing {
   private final @Nullable Trimmer trimmer;
   private volatile @Nullable Timeline quiet;
 
-  // Weak, since a stream that has gone has confirmed its frees.
-  private final Set<Timeline> freedOn =
+  // Weak, since a stream that has gone has confirmed its allocations and frees.
+  private final Set<Timeline> streams =
       Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
 
   private PoolSource(
@@ -115,6 +115,8 @@ public final class PoolSource implements MemorySource, Backing {
   }
 
   private Allocation allocateBlock(long size, long capacity, Timeline stream) {
+    stream.frees().addAllocation();
+    confirmAtTheEnd(stream);
     long address = context.getLong(d -> d.poolAlloc(handle, capacity, stream.handle()));
     retain();
     if (trimmer != null) {
@@ -176,10 +178,7 @@ public final class PoolSource implements MemorySource, Backing {
     // stream that is never idle they pile up, unless it is the one that allocates them again.
     // Making it wait for other users would hold up work that has nothing to do with them.
     Timeline stream = Objects.requireNonNull(allocation.orderedBy());
-    // The teardown, which destroys Longbow's pool, waits for no other opening's streams.
-    if (stream.context().equals(context)
-        && isLastUser(stream, users)
-        && stream.holders().tryRetain()) {
+    if (isLastUser(stream, users) && stream.holders().tryRetain()) {
       try (Hold _ = this::release;
           stream) {
         freeOn(stream, allocation);
@@ -248,14 +247,18 @@ public final class PoolSource implements MemorySource, Backing {
     } finally {
       // A call may do its work and still report an earlier failure.
       stream.frees().add();
-      // A pool with recent frees ends at the teardown, after all streams.
-      if (recent == null) {
-        freedOn.add(stream);
-      }
+      confirmAtTheEnd(stream);
       if (allocation.isFreeAwaited()) {
         allocation.freedAt(stream.allocated());
       }
       returned(allocation);
+    }
+  }
+
+  private void confirmAtTheEnd(Timeline stream) {
+    // Longbow's own pool ends at the teardown, after all streams.
+    if (trimmer == null) {
+      streams.add(stream);
     }
   }
 
@@ -352,7 +355,7 @@ public final class PoolSource implements MemorySource, Backing {
   @Override
   public void release() {
     if (holders.release()) {
-      memory.frees().afterConfirming(List.copyOf(freedOn), this::end);
+      memory.frees().afterConfirming(List.copyOf(streams), this::end);
     }
   }
 
@@ -361,7 +364,7 @@ public final class PoolSource implements MemorySource, Backing {
     Cleanup.all(() -> Optional.ofNullable(stream).ifPresent(Timeline::close), this::destroy);
   }
 
-  /** Every free must be confirmed; see {@link StreamFrees}. */
+  /** Every allocation and free must be confirmed; see {@link StreamFrees}. */
   void destroy() {
     List<Allocation> kept = recent == null ? List.of() : recent.takeAll();
     try {
@@ -389,11 +392,7 @@ public final class PoolSource implements MemorySource, Backing {
     @Override
     public void free(Allocation allocation) {
       Timeline only = allocation.log().onlyStream();
-      // Kept blocks are freed at this context's teardown, which waits for no other's streams.
-      if (only == null
-          || !only.equals(allocation.orderedBy())
-          || !only.context().equals(context)
-          || !RecentFrees.suits(capacity)) {
+      if (only == null || !only.equals(allocation.orderedBy()) || !RecentFrees.suits(capacity)) {
         PoolSource.this.free(allocation);
         return;
       }

@@ -49,7 +49,7 @@ final class Pools {
       pool.repeatedImports--;
       return;
     }
-    pool.checkFreesAreConfirmed();
+    pool.checkAllIsConfirmed();
     machine.resources.remove(handle);
     pool.destroy();
   }
@@ -72,7 +72,8 @@ final class Pools {
     Region region =
         new Region(Region.Kind.POOLED, null, pool.device.ordinal, size, memory.newBacking(size));
     region.pool = pool;
-    machine.scheduler.submit(stream, "its allocation", List.of(region.all()), () -> {});
+    pool.expectConfirmation(
+        machine.scheduler.submit(stream, "its allocation", List.of(region.all()), () -> {}));
     return memory.add(region);
   }
 
@@ -120,7 +121,7 @@ final class Pools {
   /** What the driver does at every synchronization. */
   void afterSynchronize(int device, Predicate<Point> isCovered) {
     for (SimPool pool : memory.devices.get(device).pools) {
-      pool.confirmFrees(isCovered);
+      pool.confirm(isCovered);
       pool.observeFrees();
       pool.trim(pool.get(PoolAttribute.RELEASE_THRESHOLD));
     }

@@ -41,10 +41,11 @@ final class Scheduler {
   }
 
   /** Checks work against the history of its memory, and queues it. */
-  void submit(SimStream stream, String name, List<Touch> touches, Operation.Body body) {
+  Point submit(SimStream stream, String name, List<Touch> touches, Operation.Body body) {
     touches.forEach(touch -> touch.region().history.check(stream, name, touch));
     Point point = submit(stream, new Operation.Work(touches, body));
     touches.forEach(touch -> touch.region().history.add(point, name, touch));
+    return point;
   }
 
   void submitWait(SimStream stream, Point point) {

@@ -47,7 +47,7 @@ final class SimPool implements Resource {
   private final long maxSize;
   private final Map<PoolAttribute, Long> attributes = new EnumMap<>(PoolAttribute.class);
   private final Set<QueuedFree> queuedFrees = new LinkedHashSet<>();
-  private final Map<SimStream, Point> unconfirmedFrees = new HashMap<>();
+  private final Map<SimStream, Point> unconfirmed = new HashMap<>();
   private long idle;
   private long unobserved;
   private boolean destroyed;
@@ -128,21 +128,21 @@ final class SimPool implements Resource {
     return free;
   }
 
-  /** Notes the point after a free, which a synchronize has yet to cover. */
-  void expectConfirmation(Point freed) {
-    unconfirmedFrees.put(freed.stream(), freed);
+  /** Notes the point after an allocation or a free, which a synchronize has yet to cover. */
+  void expectConfirmation(Point after) {
+    unconfirmed.put(after.stream(), after);
   }
 
-  void confirmFrees(Predicate<Point> isCovered) {
-    unconfirmedFrees.values().removeIf(isCovered);
+  void confirm(Predicate<Point> isCovered) {
+    unconfirmed.values().removeIf(isCovered);
   }
 
-  /** Driver 580 deadlocks or crashes if another thread synchronizes such a free meanwhile. */
-  void checkFreesAreConfirmed() {
-    for (SimStream stream : unconfirmedFrees.keySet()) {
+  /** Driver 580 deadlocks or crashes if another thread synchronizes such work meanwhile. */
+  void checkAllIsConfirmed() {
+    for (SimStream stream : unconfirmed.keySet()) {
       if (stream.context().death == null) {
         throw Status.INVALID_VALUE.misuse(
-            this + " is destroyed before a synchronize has covered its free on " + stream);
+            this + " is destroyed before a synchronize has covered its work on " + stream);
       }
     }
   }

@@ -42,10 +42,10 @@ final class Streams {
       SimContext current = machine.contextStack().element();
       pools.afterSynchronize(
           current.device,
-          free ->
+          work ->
               call == Call.CONTEXT_SYNCHRONIZE
-                  ? free.stream().context().equals(current) && free.isReached()
-                  : points.stream().anyMatch(point -> point.covers(free)));
+                  ? work.stream().context().equals(current) && work.isReached()
+                  : points.stream().anyMatch(point -> point.covers(work)));
     }
   }
 

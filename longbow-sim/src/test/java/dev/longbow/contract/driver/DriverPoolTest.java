@@ -89,6 +89,7 @@ class DriverPoolTest extends RawDriver {
   void memoryOutlivesItsPool() {
     long pool = driver.poolCreate(device, false, 0);
     long memory = pooled(pool, 16);
+    driver.streamSynchronize(stream);
     driver.poolDestroy(pool);
     driver.fill(memory, 4, 1, 16, stream);
     assertThat(download(memory, 16)).containsOnly(4);
