@@ -1,6 +1,7 @@
 package dev.longbow.cli;
 
 import dev.longbow.Gpu;
+import dev.longbow.GpuStream;
 import dev.longbow.cuda.Cuda;
 import java.util.Collections;
 import java.util.List;
@@ -35,12 +36,23 @@ final class EarlyStart {
   }
 
   private static @Nullable Gpu start(List<String> args) {
+    Gpu gpu = null;
     try {
       var _ = Cuda.devices();
-      return args.getFirst().equals(LoadCommand.NAME) ? Cuda.open(ordinal(args)) : null;
+      if (args.getFirst().equals(LoadCommand.NAME)) {
+        gpu = Cuda.open(ordinal(args));
+        growPool(gpu);
+      }
     } catch (RuntimeException | Error _) {
       // The command meets the same failure if it needs a GPU.
-      return null;
+    }
+    return gpu;
+  }
+
+  /** A pool's first memory takes some milliseconds, in which the command reads its metadata. */
+  private static void growPool(Gpu gpu) {
+    try (GpuStream stream = gpu.newStream()) {
+      gpu.allocate(1, stream).close();
     }
   }
 

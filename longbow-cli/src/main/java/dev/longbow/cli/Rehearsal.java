@@ -29,6 +29,8 @@ final class Rehearsal {
   private Rehearsal() {}
 
   static void main() throws IOException {
+    Descriptors.noteInherited();
+    EarlyStart.begin(List.of("devices"));
     run("devices");
     run("load", "--help");
     try (Machine machine = Machine.simulated(null);
