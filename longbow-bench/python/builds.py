@@ -64,11 +64,15 @@ def this_build() -> Build:
 
 
 def other_build(ours: Build, jars: Path, home: Path) -> Build:
-    """Installs the jars in `home`, with this build's launcher, Java and third-party libraries."""
+    """Installs the jars in `home`, with this build's Java and third-party libraries.
+
+    The launcher sets the JVM's flags, so the other build keeps its own, if that is in the folder.
+    """
     not_ours = shutil.ignore_patterns("longbow-*", "*.aot")
     lib = shutil.copytree(ours.lib, home / "lib", ignore=not_ours)
     for jar in jars.glob("*.jar"):
         shutil.copyfile(jar, lib / jar.name)
     for name in ("scripts", "runtime"):
         (home / name).symlink_to(ROOT / name)
-    return replace(ours, who=OTHER, launcher=Path(shutil.copy(ours.launcher, home)), lib=lib)
+    launcher = next(jars.glob(ours.launcher.name), ours.launcher)
+    return replace(ours, who=OTHER, launcher=Path(shutil.copy(launcher, home)), lib=lib)
