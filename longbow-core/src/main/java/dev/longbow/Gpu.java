@@ -76,9 +76,10 @@ public interface Gpu extends DeviceAllocator, AutoCloseable {
 
   /**
    * Adopts a {@code CUmemoryPool} of this device; if {@code owned}, destroys it after its last use.
-   * Prefer that to destroying it yourself, which can crash the driver while frees are queued. A
-   * pool that Longbow already owns is only borrowed, and lasts until both are closed. A borrower
-   * that was made before the owner does not keep the pool.
+   * Prefer that to destroying it yourself, which can crash the driver until a synchronize, not just
+   * a query, has covered its allocations and frees. A pool that Longbow already owns is only
+   * borrowed, and lasts until both are closed. A borrower that was made before the owner does not
+   * keep the pool.
    */
   MemoryPool wrapPool(long handle, boolean owned);
 

@@ -81,7 +81,7 @@ public interface MemoryPool extends DeviceAllocator, AutoCloseable {
 
   /**
    * Does not wait for the GPU. An owned pool is destroyed once its buffers are closed and the
-   * streams that freed them have finished all the work queued by then, related or not.
+   * streams that allocated or freed them have finished all the work queued by then, related or not.
    */
   @Override
   void close();
