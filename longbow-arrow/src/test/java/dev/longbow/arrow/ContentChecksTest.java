@@ -6,11 +6,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.longbow.DeviceBuffer;
+import dev.longbow.Gpu;
+import dev.longbow.GpuSettings;
 import dev.longbow.arrow.input.BadInputException;
 import dev.longbow.arrow.message.DeviceMessages;
 import dev.longbow.arrow.schema.BatchField;
 import dev.longbow.arrow.schema.BatchSchema;
 import dev.longbow.arrow.testing.TestBatches;
+import dev.longbow.testing.AlteredDriver;
 import dev.longbow.testing.TestGate;
 import dev.longbow.testing.TestGpu;
 import java.io.ByteArrayInputStream;
@@ -28,6 +31,8 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.DateUnit;
 import org.apache.arrow.vector.types.TimeUnit;
@@ -332,6 +337,41 @@ class ContentChecksTest {
     var stream = new CraftedStream(TEXT).batch(1, 0, NONE, ints(0, 1), new byte[8]);
     try (TestGate _ = test.hold(test.stream())) {
       assertThat(byDefault(stream)).isEqualTo(OK);
+    }
+  }
+
+  @Test
+  void aBatchIsNotHeldBackByLaterOnesThatStall() throws IOException {
+    int batches = 28;
+    int interrupted = 20;
+    // Each is a load of its own, and crosses in one copy.
+    int bytes = 2100 << 10;
+    var stream = new CraftedStream(TEXT);
+    for (int i = 0; i < batches; i++) {
+      stream.batch(1, 0, NONE, ints(0, bytes), new byte[bytes]);
+    }
+    Path file = Files.write(folder.resolve("f"), stream.bytes());
+    var driver = new AlteredDriver(test.driver());
+    Gpu gpu =
+        test.own(driver.newRuntime().open(test.ordinal(), GpuSettings.defaults().withThreads(1)));
+    var copies = new Semaphore(0);
+    driver.before("copy", copies::acquireUninterruptibly);
+    try (var reader = DeviceBatchReader.open(file, test.own(gpu.newStream()))) {
+      try {
+        for (int i = 0; i < batches; i++) {
+          copies.release();
+          if (i == interrupted) {
+            driver.before("launch", Thread.currentThread()::interrupt);
+            assertThatThrownBy(reader::read).isInstanceOf(CancellationException.class);
+            assertThat(Thread.interrupted()).isTrue();
+            driver.before("launch", () -> {});
+          }
+          reader.read().close();
+        }
+        assertThat(reader.read()).isNull();
+      } finally {
+        copies.release(batches);
+      }
     }
   }
 

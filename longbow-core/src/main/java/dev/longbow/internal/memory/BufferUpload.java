@@ -77,6 +77,11 @@ public final class BufferUpload implements PendingUpload {
   }
 
   @Override
+  public boolean awaitDone(long nanos) {
+    return upload == null || upload.awaitDone(nanos);
+  }
+
+  @Override
   public DeviceBuffer await() throws IOException {
     Buffer result = buffer.get();
     if (result == null) {

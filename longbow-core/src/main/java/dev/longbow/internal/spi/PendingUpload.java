@@ -9,6 +9,12 @@ public interface PendingUpload extends AutoCloseable {
   boolean isDone();
 
   /**
+   * Blocks, interruptibly, until it {@linkplain #isDone is done}. False if the time ran out.
+   * Another thread may close it meanwhile.
+   */
+  boolean awaitDone(long nanos);
+
+  /**
    * Blocks until the sources are consumed, and hands over the buffer. After an interrupt the upload
    * goes on, and this may be called again.
    */

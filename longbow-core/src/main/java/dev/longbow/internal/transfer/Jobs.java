@@ -149,11 +149,13 @@ final class Jobs {
     return ended.getCount() == 0;
   }
 
+  boolean awaitEnd(long nanos) {
+    return Spinning.whereSpare(this::hasEnded) || Waits.await(ended, nanos);
+  }
+
   /** Blocks, interruptibly, and throws the first failure. */
   void await() throws IOException {
-    if (!Spinning.whereSpare(this::hasEnded)) {
-      Waits.await(ended, Waits.FOREVER);
-    }
+    awaitEnd(Waits.FOREVER);
     if (failure != null) {
       throwFailure(failure);
     }

@@ -162,6 +162,11 @@ public final class StagedUpload implements AutoCloseable {
     return jobs.hasEnded();
   }
 
+  /** Blocks, interruptibly, until it is done. False if the time ran out. Any thread may call. */
+  public boolean awaitDone(long nanos) {
+    return jobs.awaitEnd(nanos);
+  }
+
   /**
    * Blocks, interruptibly, until the sources are consumed, and makes a stream that the caller holds
    * wait for the bytes.

@@ -45,6 +45,9 @@ final class Load {
   /** Its footprint while it runs ahead and waits for its launch. */
   long countedFootprint;
 
+  /** There is one while it is started. */
+  @Nullable PendingUpload upload;
+
   /** The launch of its steps, while that is under way. */
   @Nullable Steps steps;
 
@@ -54,7 +57,6 @@ final class Load {
   private final List<Step> ownSteps = new ArrayList<>();
   private final long allocationBytes;
   private @Nullable UploadPlan prepared;
-  private @Nullable PendingUpload upload;
   private @Nullable Storage storage;
   private long scratchBytes;
   private @Nullable DeviceBuffer scratch;

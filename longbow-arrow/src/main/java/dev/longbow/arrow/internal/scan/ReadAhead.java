@@ -4,6 +4,7 @@ import dev.longbow.GpuOutOfMemoryException;
 import dev.longbow.arrow.internal.array.BatchData;
 import dev.longbow.arrow.internal.codec.Chooser;
 import dev.longbow.internal.spi.Cleanup;
+import dev.longbow.internal.spi.PendingUpload;
 import dev.longbow.internal.spi.Services;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -33,6 +34,8 @@ public final class ReadAhead implements Scan {
   /** The GPU takes no more at a time, so more stored bytes would only lie waiting. */
   private static final int LAUNCHES = 2;
 
+  private static final long GATHER_NANOS = 10_000_000;
+
   /** Bounds the heap where batches are tiny or very wide. */
   private static final long MAX_METADATA_BYTES = 4 << 20;
 
@@ -50,6 +53,7 @@ public final class ReadAhead implements Scan {
   private final Deque<Load> waiting = new ArrayDeque<>();
   private final AtomicBoolean squeezed = new AtomicBoolean();
   private long window = WINDOW_BYTES;
+  private long receivedBytes;
   private long runningBytes;
   private long runningMetadata;
   private long unlaunchedFootprint;
@@ -183,6 +187,9 @@ public final class ReadAhead implements Scan {
     }
     boolean looksAhead = !load.isBegun() || load.hasScratch();
     if (looksAhead && launched.size() < (load.finished ? 1 : LAUNCHES)) {
+      if (!load.finished && !load.hasScratch()) {
+        gatherUploads();
+      }
       launchSteps(new ArrayList<>());
     }
     while (!load.finished) {
@@ -193,6 +200,34 @@ public final class ReadAhead implements Scan {
       return false;
     }
     return true;
+  }
+
+  /**
+   * Lets the next uploads arrive, for a moment. Their checks then share a launch, and the launch
+   * under way ends meanwhile. On few cores, a launch and a wait for each load slow the workers.
+   */
+  private void gatherUploads() {
+    var uploads = new ArrayList<PendingUpload>();
+    synchronized (lock) {
+      // The workers keep most of the window, and the reader's lag stays small beside its whole run.
+      long room = Math.min(runningBytes / 4, receivedBytes / 16);
+      for (Load load : running) {
+        if (!load.finished && load.steps == null) {
+          room -= load.size();
+          if (room < 0 || load.upload == null || load.hasScratch()) {
+            break;
+          }
+          uploads.add(load.upload);
+        }
+      }
+    }
+    long deadline = System.nanoTime() + GATHER_NANOS;
+    // The last is likely to end last, so this thread sleeps only once.
+    for (PendingUpload upload : uploads.reversed()) {
+      if (!upload.awaitDone(deadline - System.nanoTime())) {
+        return;
+      }
+    }
   }
 
   private boolean reserveAfterFrees(Load load) {
@@ -288,6 +323,7 @@ public final class ReadAhead implements Scan {
       arrived = load;
       load.awaitUpload();
       checkIntact(load);
+      receivedBytes += load.size();
       window = Math.min(WINDOW_BYTES, window + load.size() / 16);
     } catch (IOException e) {
       releaseArrived();
