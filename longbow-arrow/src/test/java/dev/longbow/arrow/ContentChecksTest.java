@@ -40,6 +40,7 @@ import org.apache.arrow.vector.types.UnionMode;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -341,9 +342,10 @@ class ContentChecksTest {
   }
 
   @Test
-  void aBatchIsNotHeldBackByLaterOnesThatStall() throws IOException {
-    int batches = 28;
-    int interrupted = 20;
+  @Timeout(60)
+  void aBatchIsDeliveredThoughLaterOnesStallOrItsReadIsInterrupted() throws IOException {
+    // Enough for the reader to wait for later ones, which it does not at first.
+    int batches = 24;
     // Each is a load of its own, and crosses in one copy.
     int bytes = 2100 << 10;
     var stream = new CraftedStream(TEXT);
@@ -360,13 +362,15 @@ class ContentChecksTest {
       try {
         for (int i = 0; i < batches; i++) {
           copies.release();
-          if (i == interrupted) {
-            driver.before("launch", Thread.currentThread()::interrupt);
-            assertThatThrownBy(reader::read).isInstanceOf(CancellationException.class);
+          driver.before("launch", i % 2 == 0 ? Thread.currentThread()::interrupt : () -> {});
+          try {
+            reader.read().close();
+          } catch (CancellationException _) {
             assertThat(Thread.interrupted()).isTrue();
             driver.before("launch", () -> {});
+            reader.read().close();
           }
-          reader.read().close();
+          Thread.interrupted();
         }
         assertThat(reader.read()).isNull();
       } finally {

@@ -34,7 +34,11 @@ public final class ReadAhead implements Scan {
   /** The GPU takes no more at a time, so more stored bytes would only lie waiting. */
   private static final int LAUNCHES = 2;
 
-  private static final long GATHER_NANOS = 10_000_000;
+  /** More would empty the window while this thread waits for several uploads at once. */
+  private static final int FEW_WORKERS = 4;
+
+  /** How long a batch may be held back for later ones. */
+  private static final long HOLD_BACK_NANOS = 10_000_000;
 
   /** Bounds the heap where batches are tiny or very wide. */
   private static final long MAX_METADATA_BYTES = 4 << 20;
@@ -42,6 +46,7 @@ public final class ReadAhead implements Scan {
   private final Setup setup;
   private final PlanAhead plans;
   private final int enoughBuffers;
+  private final boolean hasFewWorkers;
   private final Runnable stopListening;
 
   /** Guards {@link #running} and its loads, which other threads stop when memory is short. */
@@ -77,11 +82,13 @@ public final class ReadAhead implements Scan {
     long allocationBytes = Math.min(ALLOCATION_BYTES, services.limitOf(setup.allocator()) / 32);
     plans = new PlanAhead(feed, allocationBytes, setup.chooser(), services.workers());
     enoughBuffers = BUFFERS_PER_THREAD * services.workerCount();
+    hasFewWorkers = services.workerCount() <= FEW_WORKERS;
     stopListening = services.onMemoryPressure(setup.allocator(), this::giveBack);
   }
 
   @Override
   public @Nullable BatchData next() throws IOException {
+    long deadline = System.nanoTime() + HOLD_BACK_NANOS;
     while (made == null) {
       while (arrived == null) {
         startMore();
@@ -92,7 +99,7 @@ public final class ReadAhead implements Scan {
         receive(first != null ? first : waiting.remove());
         startMore();
       }
-      if (runSteps(arrived)) {
+      if (runSteps(arrived, deadline)) {
         deliver(arrived);
       } else {
         leaveToHost(arrived);
@@ -168,7 +175,7 @@ public final class ReadAhead implements Scan {
    * Blocks for the steps of a load, and launches those of the later ones that are ready. So the
    * further the GPU falls behind, the more it takes at once. False if the host has to decode it.
    */
-  private boolean runSteps(Load load) {
+  private boolean runSteps(Load load, long deadline) {
     if (hasMetFrames) {
       setup.chooser().look();
     }
@@ -187,8 +194,8 @@ public final class ReadAhead implements Scan {
     }
     boolean looksAhead = !load.isBegun() || load.hasScratch();
     if (looksAhead && launched.size() < (load.finished ? 1 : LAUNCHES)) {
-      if (!load.finished && !load.hasScratch()) {
-        gatherUploads();
+      if (hasFewWorkers && !load.finished && !load.hasScratch()) {
+        awaitNextUploads(deadline);
       }
       launchSteps(new ArrayList<>());
     }
@@ -203,26 +210,25 @@ public final class ReadAhead implements Scan {
   }
 
   /**
-   * Lets the next uploads arrive, for a moment. Their checks then share a launch, and the launch
-   * under way ends meanwhile. On few cores, a launch and a wait for each load slow the workers.
+   * Their checks then share a launch, and the launch under way ends meanwhile. Otherwise a launch
+   * and a wait for each load would take this thread's time from the workers.
    */
-  private void gatherUploads() {
+  private void awaitNextUploads(long deadline) {
     var uploads = new ArrayList<PendingUpload>();
+    // The workers keep half of what runs ahead, and a short read is hardly delayed.
+    long room = Math.min(runningBytes / 2, receivedBytes / 8);
     synchronized (lock) {
-      // The workers keep most of the window, and the reader's lag stays small beside its whole run.
-      long room = Math.min(runningBytes / 4, receivedBytes / 16);
       for (Load load : running) {
+        room -= load.size();
+        if (room < 0 || load.upload == null || load.hasScratch()) {
+          break;
+        }
         if (!load.finished && load.steps == null) {
-          room -= load.size();
-          if (room < 0 || load.upload == null || load.hasScratch()) {
-            break;
-          }
           uploads.add(load.upload);
         }
       }
     }
-    long deadline = System.nanoTime() + GATHER_NANOS;
-    // The last is likely to end last, so this thread sleeps only once.
+    // The last is likely to end last, so this thread usually sleeps only once.
     for (PendingUpload upload : uploads.reversed()) {
       if (!upload.awaitDone(deadline - System.nanoTime())) {
         return;
