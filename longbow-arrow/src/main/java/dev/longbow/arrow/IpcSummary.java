@@ -1,8 +1,8 @@
 package dev.longbow.arrow;
 
 import dev.longbow.arrow.internal.ipc.message.FileFooter;
-import dev.longbow.arrow.internal.ipc.read.Block;
 import dev.longbow.arrow.internal.ipc.read.Input;
+import dev.longbow.arrow.internal.ipc.read.MessageBlock;
 import dev.longbow.arrow.internal.scan.Failures;
 import dev.longbow.arrow.internal.scan.Groups;
 import dev.longbow.arrow.internal.scan.Scan;
@@ -46,8 +46,8 @@ public record IpcSummary(
 
   private static long count(Input input) throws IOException {
     long count = 0;
-    Scan.Finder<Block> blocks = input.blocks(Groups.ALL, false);
-    for (Block block; (block = blocks.next()) != null; ) {
+    Scan.Finder<MessageBlock> blocks = input.blocks(Groups.ALL, false);
+    for (MessageBlock block; (block = blocks.next()) != null; ) {
       count += block.isDictionary() ? 0 : 1;
     }
     return count;

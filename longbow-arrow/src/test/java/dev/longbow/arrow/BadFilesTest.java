@@ -3,8 +3,8 @@ package dev.longbow.arrow;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.longbow.arrow.internal.ipc.read.Block;
 import dev.longbow.arrow.internal.ipc.read.Input;
+import dev.longbow.arrow.internal.ipc.read.MessageBlock;
 import dev.longbow.arrow.internal.scan.Groups;
 import dev.longbow.arrow.schema.BatchField;
 import dev.longbow.arrow.testing.PyArrow;
@@ -159,7 +159,7 @@ class BadFilesTest {
           writer.write(one);
           writer.finish();
         }
-        Block body = lastMessage(clean);
+        MessageBlock body = lastMessage(clean);
         for (int i = 0; i < 30 && body.bodyLength() > 0; i++) {
           byte[] bytes = Files.readAllBytes(clean);
           bytes[(int) random.nextLong(body.bodyOffset(), body.end())] ^=
@@ -188,11 +188,11 @@ class BadFilesTest {
     }
   }
 
-  private static Block lastMessage(Path path) throws IOException {
+  private static MessageBlock lastMessage(Path path) throws IOException {
     try (Input input = Input.open(path, "clean", false)) {
-      Block last = null;
+      MessageBlock last = null;
       var found = input.blocks(Groups.ALL, true);
-      for (Block block; (block = found.next()) != null; ) {
+      for (MessageBlock block; (block = found.next()) != null; ) {
         last = block;
       }
       return last;

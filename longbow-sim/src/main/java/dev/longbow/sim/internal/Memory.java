@@ -37,7 +37,7 @@ final class Memory {
     if (checkedSize(size) > HOST_BYTES) {
       throw Status.OUT_OF_MEMORY.because("the host cannot pin " + size + " bytes");
     }
-    Backing backing = newBacking(size);
+    HostBacking backing = newBacking(size);
     backing.pin();
     return add(new Region(Region.Kind.PINNED, context, context.device, size, backing));
   }
@@ -54,15 +54,15 @@ final class Memory {
           .because("the range overlaps " + below.getValue());
     }
     SimContext context = machine.current();
-    Backing backing = newBacking(size);
+    HostBacking backing = newBacking(size);
     backing.register(address);
     Region region = new Region(Region.Kind.REGISTERED, context, context.device, size, backing);
     region.readOnly = readOnly;
     add(region);
   }
 
-  Backing newBacking(long size) {
-    return new Backing(size, blocks);
+  HostBacking newBacking(long size) {
+    return new HostBacking(size, blocks);
   }
 
   long add(Region region) {

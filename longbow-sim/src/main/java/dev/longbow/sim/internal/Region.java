@@ -26,7 +26,7 @@ final class Region implements Resource {
   final Kind kind;
   final int device;
   final long size;
-  final Backing backing;
+  final HostBacking backing;
   final History history = new History();
 
   /** The address for kernels. */
@@ -42,7 +42,7 @@ final class Region implements Resource {
   boolean readOnly;
   boolean freed;
 
-  Region(Kind kind, @Nullable SimContext context, int device, long size, Backing backing) {
+  Region(Kind kind, @Nullable SimContext context, int device, long size, HostBacking backing) {
     this.kind = kind;
     this.context = context;
     this.device = device;

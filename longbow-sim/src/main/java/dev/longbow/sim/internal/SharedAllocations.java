@@ -62,7 +62,7 @@ final class SharedAllocations {
     SimDevice device = memory.devices.get(ordinal);
     device.take(size);
     try (Arena arena = Arena.ofConfined()) {
-      Path file = SharedFiles.create(arena.allocate(size).fill(Backing.FRESH));
+      Path file = SharedFiles.create(arena.allocate(size).fill(HostBacking.FRESH));
       var store = new Store(() -> Descriptors.open(file), () -> SharedFiles.delete(file));
       return add(new Handle(store, size, () -> device.giveBack(size)));
     } catch (RuntimeException e) {
@@ -99,7 +99,7 @@ final class SharedAllocations {
       throw Status.INVALID_VALUE.because("the memory has " + handle.size + " bytes, not " + size);
     }
     Arena arena = Arena.ofShared();
-    Backing backing = memory.newBacking(size);
+    HostBacking backing = memory.newBacking(size);
     int descriptor = handle.file.open.getAsInt();
     try {
       backing.adopt(

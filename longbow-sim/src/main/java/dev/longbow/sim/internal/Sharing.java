@@ -102,7 +102,7 @@ final class Sharing {
   }
 
   private Region map(Region.Kind kind, @Nullable SimContext context, SharedHandle handle) {
-    Backing backing = memory.newBacking(handle.size());
+    HostBacking backing = memory.newBacking(handle.size());
     backing.map(handle.file());
     Region region = new Region(kind, context, handle.device(), handle.size(), backing);
     region.importedFrom = handle.file();

@@ -55,10 +55,10 @@ public enum Codec {
     try {
       switch (this) {
         case LZ4_FRAME, ZSTD, GZIP -> decompressFrames(stored, out);
-        case SNAPPY -> Blocks.snappy(stored, out);
-        case LZ4_RAW -> Blocks.lz4(stored, out);
-        case LZ4_HADOOP -> Blocks.hadoopLz4(stored, out);
-        case BROTLI -> Blocks.brotli(stored, out);
+        case SNAPPY -> BlockDecoders.snappy(stored, out);
+        case LZ4_RAW -> BlockDecoders.lz4(stored, out);
+        case LZ4_HADOOP -> BlockDecoders.hadoopLz4(stored, out);
+        case BROTLI -> BlockDecoders.brotli(stored, out);
       }
     } catch (LinkageError | SnappyError e) {
       throw new IOException(whyNotLoaded(e), e);

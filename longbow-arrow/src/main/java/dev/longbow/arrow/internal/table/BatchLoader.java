@@ -42,7 +42,7 @@ public final class BatchLoader implements Closeable {
       Contents first,
       boolean startsWithFirst,
       boolean borrowed,
-      List<Job> jobs,
+      List<FileJob> jobs,
       List<BatchField> partitions,
       boolean lone,
       int openers) {}
@@ -74,7 +74,7 @@ public final class BatchLoader implements Closeable {
     totalBytes =
         piped
             ? OptionalLong.empty()
-            : OptionalLong.of(plan.jobs.stream().mapToLong(Job::bytes).sum());
+            : OptionalLong.of(plan.jobs.stream().mapToLong(FileJob::bytes).sum());
     setup = setUp(piped ? 0 : expectedBytes(plan), request, stream);
     try {
       batches =
@@ -92,7 +92,7 @@ public final class BatchLoader implements Closeable {
   public static BatchLoader of(String name, Contents input, Request request, GpuStream stream)
       throws IOException {
     Groups groups = Groups.ALL.between(request.firstBatch(), request.endBatch());
-    var job = new Job(name, sizeOf(input), groups, Map.of(), false, () -> input);
+    var job = new FileJob(name, sizeOf(input), groups, Map.of(), false, () -> input);
     return start(
         new Plan(name, input, true, true, List.of(job), List.of(), true, 0), request, stream);
   }
@@ -106,7 +106,7 @@ public final class BatchLoader implements Closeable {
     }
     TableFile model = files.first();
     Executor threads = Requests.threads(Requests.IN_FLIGHT);
-    var jobs = new ArrayList<Job>();
+    var jobs = new ArrayList<FileJob>();
     for (FileSet.Piece piece : files.pieces) {
       jobs.add(job(files, piece, request, threads));
     }
@@ -136,12 +136,13 @@ public final class BatchLoader implements Closeable {
         stream);
   }
 
-  private static Job job(FileSet files, FileSet.Piece piece, Request request, Executor threads) {
+  private static FileJob job(
+      FileSet files, FileSet.Piece piece, Request request, Executor threads) {
     TableFile file = piece.file();
     String name = files.nameOf(file, request);
     Groups groups = piece.groups().between(request.firstBatch(), request.endBatch());
     boolean mayBePipe = files.lone && groups.suitPipe();
-    return new Job(
+    return new FileJob(
         name,
         piece.bytes(),
         groups,
@@ -191,7 +192,7 @@ public final class BatchLoader implements Closeable {
 
   private FileChain chain(Plan plan) throws IOException {
     OpenFile first = null;
-    List<Job> rest = plan.jobs;
+    List<FileJob> rest = plan.jobs;
     if (plan.startsWithFirst) {
       first = OpenFile.of(rest.getFirst(), plan.first, columns, setup);
       rest = rest.subList(1, rest.size());

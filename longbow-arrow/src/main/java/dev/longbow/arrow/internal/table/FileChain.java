@@ -40,7 +40,7 @@ final class FileChain implements Feed, Batches {
   private @Nullable OpenFile current;
 
   private int mostOpen;
-  private @Nullable Job latest;
+  private @Nullable FileJob latest;
   private @Nullable IOException failure;
   private long bytesOfClosed;
   private volatile long bytesRead;
@@ -171,7 +171,7 @@ final class FileChain implements Feed, Batches {
   }
 
   @Override
-  public Job latest() {
+  public FileJob latest() {
     return Objects.requireNonNull(latest);
   }
 

@@ -20,7 +20,7 @@ final class OpenAhead implements AutoCloseable {
   /** Large files have large footers, and take long enough that few have to be ready. */
   private static final long MOST_BYTES = 1L << 30;
 
-  private final List<Job> jobs;
+  private final List<FileJob> jobs;
   private final Columns columns;
   private final Scan.Setup setup;
   private final Executor threads;
@@ -28,7 +28,7 @@ final class OpenAhead implements AutoCloseable {
   private int started;
   private long bytes;
 
-  OpenAhead(List<Job> jobs, Columns columns, Scan.Setup setup, int threads) {
+  OpenAhead(List<FileJob> jobs, Columns columns, Scan.Setup setup, int threads) {
     this.jobs = jobs;
     this.columns = columns;
     this.setup = setup;
@@ -80,14 +80,14 @@ final class OpenAhead implements AutoCloseable {
   }
 
   private final class Opening {
-    final Job job;
+    final FileJob job;
     final FutureTask<OpenFile> task = new FutureTask<>(this::open);
     final CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
     private @Nullable Contents opened;
     private boolean begun;
     private boolean abandoned;
 
-    Opening(Job job) {
+    Opening(FileJob job) {
       this.job = job;
     }
 

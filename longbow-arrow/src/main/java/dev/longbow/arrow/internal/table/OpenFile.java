@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A job whose file is open and agrees with the table. For one thread at a time. */
 final class OpenFile {
-  final Job job;
+  final FileJob job;
   final Contents contents;
   final FileSource source;
   final long footerBytes;
@@ -23,7 +23,7 @@ final class OpenFile {
   private double shareRead;
   boolean hasGivenParts;
 
-  private OpenFile(Job job, Contents contents, Scan.Finder<Part> parts) {
+  private OpenFile(FileJob job, Contents contents, Scan.Finder<Part> parts) {
     this.job = job;
     this.contents = contents;
     this.parts = parts;
@@ -32,7 +32,7 @@ final class OpenFile {
   }
 
   /** Takes over the contents, unless it throws. */
-  static OpenFile of(Job job, Contents contents, Columns columns, Scan.Setup setup)
+  static OpenFile of(FileJob job, Contents contents, Columns columns, Scan.Setup setup)
       throws IOException {
     try {
       Contents adapted = columns.adapt(contents);

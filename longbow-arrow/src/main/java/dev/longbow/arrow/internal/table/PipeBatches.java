@@ -11,11 +11,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A lone Arrow stream that is read as it comes. The pipe stays the caller's. */
 final class PipeBatches implements Batches {
-  private final Job job;
+  private final FileJob job;
   private final IpcContents contents;
   private final Scan scan;
 
-  PipeBatches(Job job, IpcContents contents, Columns columns, Setup setup) throws IOException {
+  PipeBatches(FileJob job, IpcContents contents, Columns columns, Setup setup) throws IOException {
     this.job = job;
     this.contents = contents;
     try {
@@ -39,7 +39,7 @@ final class PipeBatches implements Batches {
   }
 
   @Override
-  public Job latest() {
+  public FileJob latest() {
     return job;
   }
 

@@ -149,10 +149,10 @@ public abstract sealed class Input implements Closeable permits IpcFile, IpcStre
    *
    * @param whole whether all their bytes will be read
    */
-  public abstract Scan.Finder<Block> blocks(Groups groups, boolean whole) throws IOException;
+  public abstract Scan.Finder<MessageBlock> blocks(Groups groups, boolean whole) throws IOException;
 
   /** The metadata of a message that has been found. Any thread may call. */
-  abstract MessageHeader header(Block block) throws IOException;
+  abstract MessageHeader header(MessageBlock block) throws IOException;
 
   public OptionalLong size() {
     return source instanceof FileSource file ? OptionalLong.of(file.size()) : OptionalLong.empty();

@@ -81,9 +81,9 @@ public final class IpcContents implements Contents {
   public FileSummary summarize() throws IOException {
     var groups = new ArrayList<FileSummary.Group>();
     var codecs = new HashSet<String>();
-    Scan.Finder<Block> blocks = input.blocks(Groups.ALL, false);
-    var found = new ArrayList<Block>();
-    for (Block block; (block = blocks.next()) != null; ) {
+    Scan.Finder<MessageBlock> blocks = input.blocks(Groups.ALL, false);
+    var found = new ArrayList<MessageBlock>();
+    for (MessageBlock block; (block = blocks.next()) != null; ) {
       found.add(block);
       if (found.size() == SUMMARIZED_AT_ONCE) {
         summarize(found, groups, codecs);
@@ -95,7 +95,8 @@ public final class IpcContents implements Contents {
     return new FileSummary(format(), schema(), groups, List.copyOf(codecs));
   }
 
-  private void summarize(List<Block> blocks, List<FileSummary.Group> groups, Set<String> codecs)
+  private void summarize(
+      List<MessageBlock> blocks, List<FileSummary.Group> groups, Set<String> codecs)
       throws IOException {
     try (Fetcher.Claim claim =
         input.source instanceof FileSource file && file.isSlow()
@@ -104,7 +105,7 @@ public final class IpcContents implements Contents {
       if (claim != null) {
         Requests.await(claim.arrival());
       }
-      for (Block block : blocks) {
+      for (MessageBlock block : blocks) {
         try {
           MessageHeader header = input.header(block);
           if (header.codec() != null) {
@@ -120,7 +121,7 @@ public final class IpcContents implements Contents {
     }
   }
 
-  private static List<Range> unreadMetadata(Block block) {
+  private static List<Range> unreadMetadata(MessageBlock block) {
     return block.flatbuffer() != null
         ? List.of()
         : List.of(new Range(block.offset(), block.bodyOffset()));
@@ -143,7 +144,7 @@ public final class IpcContents implements Contents {
   public Scan.Finder<Part> parts(int[] columns, Groups groups, Scan.Setup setup)
       throws IOException {
     Loading started = start(columns, setup);
-    Scan.Finder<Block> blocks = input.blocks(groups, started.whole);
+    Scan.Finder<MessageBlock> blocks = input.blocks(groups, started.whole);
     return () -> started.part(blocks.next());
   }
 
@@ -192,7 +193,7 @@ public final class IpcContents implements Contents {
       whole = columns.length == input.schema().fields().size();
     }
 
-    @Nullable Part part(@Nullable Block block) {
+    @Nullable Part part(@Nullable MessageBlock block) {
       if (block == null) {
         return null;
       }
@@ -215,14 +216,14 @@ public final class IpcContents implements Contents {
       return new Stretch(input.name(), file, block.offset(), block.end(), needs(block)).adopt(part);
     }
 
-    private Needs needs(Block block) {
+    private Needs needs(MessageBlock block) {
       var all = new Range(block.offset(), block.end());
       return whole || block.bodyLength() <= SMALL_BODY
           ? new Needs(List.of(all), List::of, all.length())
           : new Needs(unreadMetadata(block), () -> chosenBuffers(block), all.length());
     }
 
-    private List<Range> chosenBuffers(Block block) {
+    private List<Range> chosenBuffers(MessageBlock block) {
       var ranges = new ArrayList<Range>();
       try {
         MessageHeader header = input.header(block);
@@ -239,7 +240,7 @@ public final class IpcContents implements Contents {
     }
 
     /** Null for a message that is not wanted. Any thread may call. */
-    Part.@Nullable Draft draft(Block block, Body.Opener body) throws IOException {
+    Part.@Nullable Draft draft(MessageBlock block, Body.Opener body) throws IOException {
       MessageHeader header = input.header(block);
       BatchDecoder decoder = selection.decoderOf(header);
       if (decoder == null) {

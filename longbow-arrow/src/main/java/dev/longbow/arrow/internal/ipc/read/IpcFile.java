@@ -146,7 +146,7 @@ final class IpcFile extends Input {
     if (footer.batches().isEmpty()) {
       return;
     }
-    Block first = block(0, footer.batches().getFirst());
+    MessageBlock first = block(0, footer.batches().getFirst());
     try {
       int length = Limits.checkMetadataSize(first.metadataLength());
       if (first.offset() >= Source.HEAD_BYTES && first.offset() <= dataEnd - length) {
@@ -170,7 +170,7 @@ final class IpcFile extends Input {
   }
 
   @Override
-  public Scan.Finder<Block> blocks(Groups groups, boolean whole) throws IOException {
+  public Scan.Finder<MessageBlock> blocks(Groups groups, boolean whole) throws IOException {
     try {
       List<FileFooter.Entry> batches = footer.batches();
       PrimitiveIterator.OfInt numbers = groups.of(batches.size(), i -> batches.get(i).bodyLength());
@@ -180,10 +180,10 @@ final class IpcFile extends Input {
     }
   }
 
-  private Block next(PrimitiveIterator.OfInt numbers) throws IOException {
+  private MessageBlock next(PrimitiveIterator.OfInt numbers) throws IOException {
     try {
       if (nextDictionary < footer.dictionaries().size()) {
-        return checked(block(Block.DICTIONARY, footer.dictionaries().get(nextDictionary++)));
+        return checked(block(MessageBlock.DICTIONARY, footer.dictionaries().get(nextDictionary++)));
       }
       int number = numbers.nextInt();
       return checked(block(number, footer.batches().get(number)));
@@ -192,11 +192,12 @@ final class IpcFile extends Input {
     }
   }
 
-  private static Block block(long batch, FileFooter.Entry entry) {
-    return new Block(batch, entry.offset(), entry.metadataLength(), entry.bodyLength(), null);
+  private static MessageBlock block(long batch, FileFooter.Entry entry) {
+    return new MessageBlock(
+        batch, entry.offset(), entry.metadataLength(), entry.bodyLength(), null);
   }
 
-  private Block checked(Block block) throws IOException {
+  private MessageBlock checked(MessageBlock block) throws IOException {
     try {
       Limits.checkMetadataSize(block.metadataLength());
       if (block.offset() < Source.HEAD_BYTES
@@ -213,7 +214,7 @@ final class IpcFile extends Input {
   }
 
   @Override
-  MessageHeader header(Block block) throws IOException {
+  MessageHeader header(MessageBlock block) throws IOException {
     MessageHeader header = MessageHeader.parse(flatbuffer(block), strict);
     if (header.isDictionary() != block.isDictionary()) {
       throw new BadInputException("the footer lists it as another kind of message than it is");
@@ -226,7 +227,7 @@ final class IpcFile extends Input {
     return header;
   }
 
-  private ByteBuffer flatbuffer(Block block) throws IOException {
+  private ByteBuffer flatbuffer(MessageBlock block) throws IOException {
     if (strict
         && (block.offset() | block.metadataLength() | block.bodyLength()) % Framing.ALIGNMENT
             != 0) {
@@ -247,7 +248,7 @@ final class IpcFile extends Input {
   }
 
   /** Reads a message's metadata, which must not be an end marker. */
-  private ByteBuffer framed(Block block) throws IOException {
+  private ByteBuffer framed(MessageBlock block) throws IOException {
     ByteBuffer framed = file.read(block.offset(), block.metadataLength());
     if (framed.remaining() >= StreamEnd.MARKER_BYTES
         && framed.getInt(0) == Framing.CONTINUATION
@@ -258,7 +259,8 @@ final class IpcFile extends Input {
   }
 
   /** Compares a message's body with the footer's entry. */
-  private static void checkBody(long length, Block block, boolean exactly) throws IOException {
+  private static void checkBody(long length, MessageBlock block, boolean exactly)
+      throws IOException {
     long listed = block.bodyLength();
     if (exactly
         ? length != listed

@@ -46,9 +46,9 @@ final class IpcStream extends Input {
   private boolean usesContinuation;
 
   /** The batches since the last dictionary, which may be shuffled among themselves. */
-  private final List<Block> run = new ArrayList<>();
+  private final List<MessageBlock> run = new ArrayList<>();
 
-  private final Deque<Block> shuffled = new ArrayDeque<>();
+  private final Deque<MessageBlock> shuffled = new ArrayDeque<>();
 
   /** Of a file, one read takes a message's metadata, or that of many where they are tiny. */
   private ByteBuffer window = ByteBuffer.allocate(0);
@@ -81,18 +81,18 @@ final class IpcStream extends Input {
   }
 
   @Override
-  MessageHeader header(Block block) {
+  MessageHeader header(MessageBlock block) {
     return MessageHeader.parse(Objects.requireNonNull(block.flatbuffer()), strict);
   }
 
   @Override
-  public Scan.Finder<Block> blocks(Groups groups, boolean whole) {
+  public Scan.Finder<MessageBlock> blocks(Groups groups, boolean whole) {
     return groups.seed() == null ? () -> next(groups, whole) : () -> nextShuffled(groups);
   }
 
-  private @Nullable Block nextShuffled(Groups groups) throws IOException {
+  private @Nullable MessageBlock nextShuffled(Groups groups) throws IOException {
     while (shuffled.isEmpty()) {
-      Block block = next(groups, false);
+      MessageBlock block = next(groups, false);
       if (block != null && !block.isDictionary()) {
         run.add(block);
         continue;
@@ -108,9 +108,9 @@ final class IpcStream extends Input {
     return shuffled.poll();
   }
 
-  private @Nullable Block next(Groups groups, boolean whole) throws IOException {
+  private @Nullable MessageBlock next(Groups groups, boolean whole) throws IOException {
     while (!ended && !groups.endBefore(nextBatch)) {
-      Block block = find();
+      MessageBlock block = find();
       if (block == null) {
         ended = true;
         groups.checkCount(nextBatch);
@@ -131,16 +131,16 @@ final class IpcStream extends Input {
     return null;
   }
 
-  private @Nullable Block find() throws IOException {
-    Block block;
+  private @Nullable MessageBlock find() throws IOException {
+    MessageBlock block;
     try {
       ByteBuffer flatbuffer = flatbuffer();
       if (flatbuffer == null) {
         return null;
       }
       MessageHeader.Outline outline = MessageHeader.outline(flatbuffer);
-      long batch = outline.isDictionary() ? Block.DICTIONARY : nextBatch++;
-      block = new Block(batch, position, framedLength, outline.bodyLength(), flatbuffer);
+      long batch = outline.isDictionary() ? MessageBlock.DICTIONARY : nextBatch++;
+      block = new MessageBlock(batch, position, framedLength, outline.bodyLength(), flatbuffer);
     } catch (IOException | BadDataException e) {
       throw Failures.at("message at byte " + position, e);
     }

@@ -30,25 +30,25 @@ final class PipeScan implements Scan {
 
   interface Drafter {
     /** Null for a message that is not wanted. */
-    Part.@Nullable Draft draft(Block block, Body.Opener body) throws IOException;
+    Part.@Nullable Draft draft(MessageBlock block, Body.Opener body) throws IOException;
   }
 
   private final PipeSource pipe;
-  private final Finder<Block> blocks;
+  private final Finder<MessageBlock> blocks;
   private final Drafter drafter;
   private final Setup setup;
   private @Nullable Arena arena;
   private MemorySegment held = MemorySegment.NULL;
 
   /** Kept through an interrupt or a lack of memory. Its upload can be repeated if it is held. */
-  private @Nullable Block current;
+  private @Nullable MessageBlock current;
 
   /** The current message once it is on the GPU, and what it lies in. */
   private Part.@Nullable Draft uploaded;
 
   private final List<Runnable> releases = new ArrayList<>();
 
-  PipeScan(PipeSource pipe, Finder<Block> blocks, Drafter drafter, Setup setup) {
+  PipeScan(PipeSource pipe, Finder<MessageBlock> blocks, Drafter drafter, Setup setup) {
     this.pipe = pipe;
     this.blocks = blocks;
     this.drafter = drafter;
@@ -59,7 +59,7 @@ final class PipeScan implements Scan {
   public @Nullable BatchData next() throws IOException {
     BatchData batch = null;
     while (batch == null && (current != null || (current = blocks.next()) != null)) {
-      Block block = current;
+      MessageBlock block = current;
       try {
         if (uploaded == null) {
           uploaded =
@@ -86,7 +86,7 @@ final class PipeScan implements Scan {
     return batch;
   }
 
-  private Part.@Nullable Draft uploadHeld(Block block, Chooser chooser) throws IOException {
+  private Part.@Nullable Draft uploadHeld(MessageBlock block, Chooser chooser) throws IOException {
     var packer = new Packer();
     var frames = new GpuFrames(chooser);
     releases.add(frames::close);
@@ -105,7 +105,7 @@ final class PipeScan implements Scan {
   }
 
   @SuppressWarnings("MustBeClosedChecker") // The arena is reused, and closed with this object.
-  private ByteSource hold(Block block) throws IOException {
+  private ByteSource hold(MessageBlock block) throws IOException {
     if (held.byteSize() < block.bodyLength()) {
       long size = Math.min(MAX_HELD_BODY, block.bodyLength() * 5 / 4);
       freeHeld();
@@ -117,7 +117,7 @@ final class PipeScan implements Scan {
     return (at, into) -> MemorySegment.copy(body, at, into, 0, into.byteSize());
   }
 
-  private Part.@Nullable Draft passThrough(Block block) throws IOException {
+  private Part.@Nullable Draft passThrough(MessageBlock block) throws IOException {
     if (pipe.position() > block.bodyOffset()) {
       throw new IOException("an earlier failure lost a part of it, and a pipe cannot go back");
     }
@@ -153,7 +153,7 @@ final class PipeScan implements Scan {
 
   /** Gives each buffer its own allocation, since the sizes of later ones are not known yet. */
   private final class PassingBody extends Body {
-    PassingBody(Block block, @Nullable Codec codec, boolean strict) {
+    PassingBody(MessageBlock block, @Nullable Codec codec, boolean strict) {
       super(new Packer(), new GpuFrames(Chooser.HOST), pipe, block.bodyOffset(), codec, strict);
     }
 

@@ -21,8 +21,8 @@ final class Atomics {
     String name =
         form.takeOne("and", "or", "xor", "exch", "cas", "add", "inc", "dec", "min", "max");
     Reference at = MemoryInstructions.reference(form, first, Use.UPDATE, type.bytes());
-    Operation inShared = operation(form, name, type, false);
-    Operation inGlobal =
+    LaneOperation inShared = operation(form, name, type, false);
+    LaneOperation inGlobal =
         type == Type.F64 ? keepingNans(inShared) : operation(form, name, type, type == Type.F32);
     int operand = form.source(first + 1, type);
     int replacement = name.equals("cas") ? form.source(first + 2, type) : operand;
@@ -38,7 +38,7 @@ final class Atomics {
           long address = at.address(registers[at.base][lane]);
           span = at.span(frame, span, address, lane);
           long old = span.get(address, size, lane);
-          Operation operation = span.space == Space.GLOBAL ? inGlobal : inShared;
+          LaneOperation operation = span.space == Space.GLOBAL ? inGlobal : inShared;
           long value = operation.apply(old, registers[operand][lane], registers[replacement][lane]);
           if (type.extend(old ^ value) != 0) {
             span.set(address, size, lane, value);
@@ -56,7 +56,7 @@ final class Atomics {
   }
 
   /** The adder at global memory passes a signalling NaN on as it is. */
-  private static Operation keepingNans(Operation add) {
+  private static LaneOperation keepingNans(LaneOperation add) {
     return (old, b, c) ->
         FloatMode.isNaN(b) ? b : FloatMode.isNaN(old) ? old : add.apply(old, b, c);
   }
@@ -64,13 +64,13 @@ final class Atomics {
   /**
    * From the old value and the operands to the new value. Global memory flushes single precision.
    */
-  static Operation operation(Form form, String name, Type type, boolean flushes) {
+  static LaneOperation operation(Form form, String name, Type type, boolean flushes) {
     if (type.isFloat()) {
       form.require(name.equals("add"));
       form.take("noftz");
       FloatMode mode = FloatMode.plain(FloatMode.formatOf(form, type), flushes);
       Arithmetic exact = new Arithmetic(mode.format(), mode.rounding());
-      Operation add = mode.operation(2, (a, b, _) -> exact.add(a, b));
+      LaneOperation add = mode.operation(2, (a, b, _) -> exact.add(a, b));
       return type.paired ? add.onBothHalves() : add;
     }
     return switch (name) {

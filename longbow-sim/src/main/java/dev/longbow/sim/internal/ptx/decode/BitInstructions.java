@@ -71,7 +71,7 @@ final class BitInstructions {
     return form.takeOne("wrap", "clamp").equals("wrap");
   }
 
-  private static Operation shiftRight(Type type) {
+  private static LaneOperation shiftRight(Type type) {
     int unused = Long.SIZE - type.bits;
     long mask = Bits.ones(type.bits);
     return type.signed
@@ -79,14 +79,14 @@ final class BitInstructions {
         : (a, b, _) -> count(b) < Long.SIZE ? (a & mask) >>> b : 0;
   }
 
-  private static Operation funnelShift(Form form) {
+  private static LaneOperation funnelShift(Form form) {
     boolean wraps = wraps(form);
     return form.takeOne("l", "r").equals("l")
         ? (a, b, c) -> Bits.join(a, b) << limited(c, wraps) >>> Integer.SIZE
         : (a, b, c) -> Bits.join(a, b) >>> limited(c, wraps);
   }
 
-  private static Operation findTop(Type type, boolean asShift) {
+  private static LaneOperation findTop(Type type, boolean asShift) {
     return (a, _, _) -> {
       long value = type.extend(a);
       int top = 63 - Long.numberOfLeadingZeros(type.signed && value < 0 ? ~value : value);
@@ -96,30 +96,30 @@ final class BitInstructions {
 
   private static Step insert(Form form, Type type) {
     int field = form.slots.register("field");
-    Operation pack = (position, length, _) -> (position & 0xFF) | (length & 0xFF) << 8;
-    Operation insert = (a, b, c) -> Bits.insert(a, b, c & 0xFF, c >> 8);
+    LaneOperation pack = (position, length, _) -> (position & 0xFF) | (length & 0xFF) << 8;
+    LaneOperation insert = (a, b, c) -> Bits.insert(a, b, c & 0xFF, c >> 8);
     return Steps.compute(field, form.source(3, Type.U32), form.source(4, Type.U32), pack)
         .then(
             Steps.compute(
                 form.destination(), form.source(1, type), form.source(2, type), field, insert));
   }
 
-  private static Operation mask(boolean wraps) {
+  private static LaneOperation mask(boolean wraps) {
     return (a, b, _) -> Bits.ones(limited(b, wraps)) << limited(a, wraps);
   }
 
-  private static Operation extendLow(Type type, boolean wraps) {
+  private static LaneOperation extendLow(Type type, boolean wraps) {
     return (a, b, _) -> Bits.extract(a, 0, limited(b, wraps), type.signed);
   }
 
-  private static Operation permute(Form form) {
+  private static LaneOperation permute(Form form) {
     List<Integer> selectors = form.takeNamed(Bits.PERMUTATIONS::get);
     return selectors == null
         ? (a, b, c) -> Bits.permute(Bits.join(a, b), c)
         : (a, b, c) -> Bits.permute(Bits.join(a, b), selectors.get((int) c & 3));
   }
 
-  private static Operation lookUp(Form form) {
+  private static LaneOperation lookUp(Form form) {
     if (form.operand(4) instanceof Operand.Whole(long table)) {
       return (a, b, c) -> Bits.lookUp(a, b, c, (int) table);
     }

@@ -6,13 +6,13 @@ import dev.longbow.sim.internal.ptx.run.Warp;
 
 /** Applies an operation in each lane. A template for {@link Specializer}. */
 final class Compute extends Step {
-  private final Operation operation;
+  private final LaneOperation operation;
   private final int destination;
   private final int first;
   private final int second;
   private final int third;
 
-  Compute(Operation operation, int destination, int first, int second, int third) {
+  Compute(LaneOperation operation, int destination, int first, int second, int third) {
     this.operation = operation;
     this.destination = destination;
     this.first = first;
@@ -27,7 +27,7 @@ final class Compute extends Step {
     long[] a = registers[first];
     long[] b = registers[second];
     long[] c = registers[third];
-    Operation function = operation;
+    LaneOperation function = operation;
     if (lanes == -1) {
       for (int lane = 0; lane < Warp.LANES; lane++) {
         d[lane] = function.apply(a[lane], b[lane], c[lane]);

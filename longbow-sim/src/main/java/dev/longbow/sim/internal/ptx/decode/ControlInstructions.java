@@ -2,8 +2,8 @@ package dev.longbow.sim.internal.ptx.decode;
 
 import dev.longbow.sim.internal.ptx.memory.KernelFault;
 import dev.longbow.sim.internal.ptx.run.Action;
-import dev.longbow.sim.internal.ptx.run.Call;
 import dev.longbow.sim.internal.ptx.run.Frame;
+import dev.longbow.sim.internal.ptx.run.FunctionCall;
 import dev.longbow.sim.internal.ptx.run.Step;
 import dev.longbow.sim.internal.ptx.syntax.Operand;
 import dev.longbow.sim.internal.ptx.syntax.PtxException;
@@ -70,7 +70,7 @@ final class ControlInstructions {
       slots.callsIndirectly = true;
       form.operand(form.operandCount() - 1); // The prototype.
     }
-    return new Call(form.source(at, Type.U64), arguments, results);
+    return new FunctionCall(form.source(at, Type.U64), arguments, results);
   }
 
   private static List<Variable> parameters(Form form, int index) {

@@ -26,7 +26,7 @@ final class Conversions {
       form.require(form.take("rna") && from == Type.F32);
       return form.compute(from, 1, (a, _, _) -> tensorFloat(a));
     }
-    Operation one = betweenFloats(form, to, from);
+    LaneOperation one = betweenFloats(form, to, from);
     int half = to.bits / 2;
     if (!to.paired) {
       return form.compute(from, 1, one);
@@ -69,7 +69,7 @@ final class Conversions {
     Type part = width == Integer.SIZE ? Type.B32 : Type.B16;
     int[] slots = sources.stream().mapToInt(source -> form.source(source, part)).toArray();
     long mask = Bits.ones(width);
-    Operation join = (a, b, _) -> (a & mask) | b << width;
+    LaneOperation join = (a, b, _) -> (a & mask) | b << width;
     Step step = Step.NONE;
     int upper = slots[slots.length - 1];
     for (int i = slots.length - 2; i >= 0; i--) {
@@ -92,14 +92,14 @@ final class Conversions {
   }
 
   /** The destination may be wider than its type, and gets the value extended. */
-  private static Operation resize(Form form, Type to, Type from) {
+  private static LaneOperation resize(Form form, Type to, Type from) {
     if (form.take("sat")) {
       return (a, _, _) -> from == Type.U64 && a < 0 ? to.greatest() : to.clamp(from.extend(a));
     }
     return (a, _, _) -> to.extend(from.extend(a));
   }
 
-  private static Operation toFloat(Form form, Type to, Type from) {
+  private static LaneOperation toFloat(Form form, Type to, Type from) {
     FloatMode mode = FloatMode.take(form, to);
     FloatFormat format = mode.format();
     return mode.limit().isEmpty()
@@ -108,7 +108,7 @@ final class Conversions {
             mode.write(from.extend(a) == 0 || (from.signed && from.extend(a) < 0) ? 0 : 1);
   }
 
-  private static Operation toInteger(Form form, Type to, Type from) {
+  private static LaneOperation toInteger(Form form, Type to, Type from) {
     FloatMode source =
         FloatMode.plain(FloatMode.formatOf(form, from), form.take("ftz") && from == Type.F32);
     Rounding rounding = form.takeRounding("i");
@@ -126,7 +126,7 @@ final class Conversions {
     };
   }
 
-  private static Operation betweenFloats(Form form, Type to, Type from) {
+  private static LaneOperation betweenFloats(Form form, Type to, Type from) {
     boolean flushes = form.take("ftz");
     FloatMode source = FloatMode.plain(FloatMode.formatOf(form, from), flushes && from == Type.F32);
     FloatMode taken = FloatMode.take(form, to);

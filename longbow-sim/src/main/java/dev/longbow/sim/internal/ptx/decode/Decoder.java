@@ -1,8 +1,8 @@
 package dev.longbow.sim.internal.ptx.decode;
 
 import dev.longbow.sim.internal.ptx.run.Action;
-import dev.longbow.sim.internal.ptx.run.Call;
 import dev.longbow.sim.internal.ptx.run.Flag;
+import dev.longbow.sim.internal.ptx.run.FunctionCall;
 import dev.longbow.sim.internal.ptx.run.Instruction;
 import dev.longbow.sim.internal.ptx.run.Routine;
 import dev.longbow.sim.internal.ptx.run.Step;
@@ -32,7 +32,7 @@ final class Decoder {
         code.add(new Instruction(statement, Flag.TRUE, Step.NONE));
       }
     }
-    code.add(new Instruction(definition.end(), Flag.TRUE, Call.RETURN));
+    code.add(new Instruction(definition.end(), Flag.TRUE, FunctionCall.RETURN));
     return new Routine(definition, code, slots.needs());
   }
 
@@ -80,8 +80,8 @@ final class Decoder {
       case "bra" -> ControlInstructions.jump(form);
       case "brx" -> ControlInstructions.jumpByTable(form);
       case "call" -> ControlInstructions.call(form);
-      case "ret" -> Call.RETURN;
-      case "exit" -> Call.EXIT;
+      case "ret" -> FunctionCall.RETURN;
+      case "exit" -> FunctionCall.EXIT;
       case "trap", "brkpt" -> ControlInstructions.trap();
       default -> throw form.unsupported();
     };

@@ -27,7 +27,7 @@ final class FloatInstructions {
           case "add", "sub", "mul", "div", "copysign" -> 2;
           default -> 1;
         };
-    Operation operation = mode.isPlain(FloatFormat.F32) ? commonSingle(form.name) : null;
+    LaneOperation operation = mode.isPlain(FloatFormat.F32) ? commonSingle(form.name) : null;
     if (operation == null) {
       operation = operation(form, mode, sources);
     }
@@ -35,7 +35,7 @@ final class FloatInstructions {
   }
 
   /** What most of a kernel's arithmetic is, by Java's own operators. */
-  private static @Nullable Operation commonSingle(String name) {
+  private static @Nullable LaneOperation commonSingle(String name) {
     return switch (name) {
       case "add" -> (a, b, _) -> bits(single(a) + single(b));
       case "sub" -> (a, b, _) -> bits(single(a) - single(b));
@@ -45,7 +45,7 @@ final class FloatInstructions {
     };
   }
 
-  private static Operation operation(Form form, FloatMode mode, int sources) {
+  private static LaneOperation operation(Form form, FloatMode mode, int sources) {
     long sign = mode.format().sign;
     return form.name.equals("copysign")
         ? (a, b, _) -> (a & sign) | (b & ~sign)
@@ -96,7 +96,7 @@ final class FloatInstructions {
   }
 
   /** The first guess of a double's reciprocal or root, which looks at upper halves alone. */
-  private static Operation roughDouble(Form form) {
+  private static LaneOperation roughDouble(Form form) {
     boolean root = form.name.equals("rsqrt");
     form.require((root || form.name.equals("rcp")) && form.take("approx") && form.take("ftz"));
     FloatMode mode = FloatMode.plain(FloatFormat.F64, true);

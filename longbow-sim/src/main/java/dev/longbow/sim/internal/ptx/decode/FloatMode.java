@@ -62,7 +62,7 @@ record FloatMode(FloatFormat format, Rounding rounding, boolean flushes, String 
   }
 
   /** The formula reads the first so many of its values. */
-  Operation operation(int sources, Formula formula) {
+  LaneOperation operation(int sources, Formula formula) {
     if (format != FloatFormat.F64) {
       return (a, b, c) -> write(formula.apply(read(a), read(b), read(c)));
     }

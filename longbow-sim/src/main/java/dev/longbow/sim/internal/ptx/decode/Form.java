@@ -161,7 +161,7 @@ final class Form {
   }
 
   /** The common shape: a destination, then so many sources of one type. */
-  Step compute(Type type, int sources, Operation operation) {
+  Step compute(Type type, int sources, LaneOperation operation) {
     int a = source(1, type);
     int b = sources > 1 ? source(2, type) : a;
     return Steps.compute(destination(), a, b, sources > 2 ? source(3, type) : a, operation);

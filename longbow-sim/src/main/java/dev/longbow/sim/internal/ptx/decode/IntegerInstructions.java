@@ -11,7 +11,7 @@ final class IntegerInstructions {
   static Step decode(Form form) {
     Type type = form.takeType();
     if (type.paired) {
-      Operation half = operation(form, type.signed ? Type.S16 : Type.U16);
+      LaneOperation half = operation(form, type.signed ? Type.S16 : Type.U16);
       return form.compute(type, 2, half.onBothHalves());
     }
     boolean carriesIn = List.of("addc", "subc", "madc").contains(form.name);
@@ -28,7 +28,7 @@ final class IntegerInstructions {
     return form.compute(type, sources, operation(form, type));
   }
 
-  private static Operation operation(Form form, Type type) {
+  private static LaneOperation operation(Form form, Type type) {
     boolean saturates = type == Type.S32 && form.take("sat");
     if (saturates) {
       return saturating(form);
@@ -53,8 +53,8 @@ final class IntegerInstructions {
     return (a << -type.bits) + bias < (b << -type.bits) + bias;
   }
 
-  private static Operation extreme(Form form, Type type) {
-    Operation extreme =
+  private static LaneOperation extreme(Form form, Type type) {
+    LaneOperation extreme =
         form.name.equals("min")
             ? (a, b, _) -> isLess(type, a, b) ? a : b
             : (a, b, _) -> isLess(type, a, b) ? b : a;
@@ -63,13 +63,13 @@ final class IntegerInstructions {
         : extreme;
   }
 
-  private static Operation saturating(Form form) {
-    Operation exact =
+  private static LaneOperation saturating(Form form) {
+    LaneOperation exact =
         switch (form.name) {
           case "add" -> (a, b, _) -> (long) (int) a + (int) b;
           case "sub" -> (a, b, _) -> (long) (int) a - (int) b;
           case "mad", "mad24" -> {
-            Operation product = product(form, Type.S32);
+            LaneOperation product = product(form, Type.S32);
             yield (a, b, c) -> (long) (int) product.apply(a, b, 0) + (int) c;
           }
           default -> throw form.unsupported();
@@ -77,17 +77,17 @@ final class IntegerInstructions {
     return (a, b, c) -> Type.S32.clamp(exact.apply(a, b, c));
   }
 
-  private static Operation multiplyAdd(Form form, Type type) {
+  private static LaneOperation multiplyAdd(Form form, Type type) {
     if (form.name.equals("mad") && form.take("lo")) {
       return (a, b, c) -> a * b + c;
     } else if (form.take("wide")) {
       return (a, b, c) -> type.extend(a) * type.extend(b) + c;
     }
-    Operation product = product(form, type);
+    LaneOperation product = product(form, type);
     return (a, b, c) -> product.apply(a, b, 0) + c;
   }
 
-  private static Operation product(Form form, Type type) {
+  private static LaneOperation product(Form form, Type type) {
     String part = form.takeOne("lo", "hi", "wide");
     if (form.name.endsWith("24")) {
       int shift = part.equals("hi") ? 16 : 0;
@@ -135,7 +135,7 @@ final class IntegerInstructions {
     int sum = slots.register("sum");
     step = step.then(Steps.compute(sum, left, right, carried, (a, b, c) -> a + (b ^ flip) + c));
     if (carriesOut) {
-      Operation topBit =
+      LaneOperation topBit =
           (a, b, s) -> ((a & (b ^ flip)) | ((a | (b ^ flip)) & ~s)) >>> (type.bits - 1) & 1;
       step = step.then(Steps.compute(carry, left, right, sum, topBit));
     }

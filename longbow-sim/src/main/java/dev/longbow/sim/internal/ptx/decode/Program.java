@@ -2,7 +2,7 @@ package dev.longbow.sim.internal.ptx.decode;
 
 import dev.longbow.Access;
 import dev.longbow.sim.internal.ptx.memory.Span;
-import dev.longbow.sim.internal.ptx.run.Call;
+import dev.longbow.sim.internal.ptx.run.FunctionCall;
 import dev.longbow.sim.internal.ptx.run.Routine;
 import dev.longbow.sim.internal.ptx.syntax.Definition;
 import dev.longbow.sim.internal.ptx.syntax.Operand;
@@ -121,7 +121,9 @@ public final class Program {
       return (generic ? addresses.generic(variable) : addresses.of(variable)) + name.offset();
     }
     // A table of virtual functions may name one that is defined nowhere, and never called.
-    return addresses.hasFunction(name.name()) ? Call.addressOf(addresses.function(name.name())) : 0;
+    return addresses.hasFunction(name.name())
+        ? FunctionCall.addressOf(addresses.function(name.name()))
+        : 0;
   }
 
   private static List<Decoded> reachedFrom(Decoded kernel, List<Decoded> functions) {

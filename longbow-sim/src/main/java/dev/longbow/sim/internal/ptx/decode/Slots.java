@@ -1,8 +1,8 @@
 package dev.longbow.sim.internal.ptx.decode;
 
 import dev.longbow.sim.internal.ptx.memory.Layout;
-import dev.longbow.sim.internal.ptx.run.Call;
 import dev.longbow.sim.internal.ptx.run.Frame;
+import dev.longbow.sim.internal.ptx.run.FunctionCall;
 import dev.longbow.sim.internal.ptx.run.Routine;
 import dev.longbow.sim.internal.ptx.run.Warp;
 import dev.longbow.sim.internal.ptx.syntax.Definition;
@@ -81,7 +81,7 @@ final class Slots {
     } else if (name.matches("%reserved_smem_offset_(begin|0|1)")) {
       return address(addresses.reservedShared, 0);
     }
-    return constant(Call.addressOf(addresses.function(name)));
+    return constant(FunctionCall.addressOf(addresses.function(name)));
   }
 
   /** The parameters of calls live in local memory. */

@@ -12,15 +12,15 @@ final class Steps {
 
   private Steps() {}
 
-  static Step compute(int destination, int a, int b, int c, Operation operation) {
+  static Step compute(int destination, int a, int b, int c, LaneOperation operation) {
     return COMPUTE.create(operation, destination, a, b, c);
   }
 
-  static Step compute(int destination, int a, int b, Operation operation) {
+  static Step compute(int destination, int a, int b, LaneOperation operation) {
     return compute(destination, a, b, b, operation);
   }
 
-  static Step compute(int destination, int a, Operation operation) {
+  static Step compute(int destination, int a, LaneOperation operation) {
     return compute(destination, a, a, a, operation);
   }
 

@@ -107,7 +107,7 @@ final class WarpInstructions {
     Type type = form.takeType();
     form.require(!type.isFloat());
     String mode = form.takeOne("add", "min", "max", "and", "or", "xor");
-    Operation operation = Atomics.operation(form, mode, type, false);
+    LaneOperation operation = Atomics.operation(form, mode, type, false);
     int destination = form.destination();
     Collective.Outcome outcome =
         (frame, lanes, group, values, _) -> {

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The host memory behind an allocation. Device memory gets it when first touched. */
 @SuppressWarnings("MustBeClosedChecker") // A mapping lives until release().
-final class Backing {
+final class HostBacking {
   static final byte FRESH = (byte) 0xA5;
   static final byte FREED = (byte) 0xDD;
 
@@ -21,7 +21,7 @@ final class Backing {
   private @Nullable Path exportedFile;
   private boolean released;
 
-  Backing(long size, HostBlocks blocks) {
+  HostBacking(long size, HostBlocks blocks) {
     this.size = size;
     this.blocks = blocks;
   }

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param metadataLength with framing and padding
  * @param flatbuffer the unframed metadata, if finding the message meant reading it
  */
-public record Block(
+public record MessageBlock(
     long batch, long offset, int metadataLength, long bodyLength, @Nullable ByteBuffer flatbuffer) {
   static final long DICTIONARY = -1;
 

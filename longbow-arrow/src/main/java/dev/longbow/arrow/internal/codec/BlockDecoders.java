@@ -14,12 +14,12 @@ import org.lwjgl.util.lz4.LZ4;
 import org.xerial.snappy.Snappy;
 
 /** The host's decoders that take all of their input at once, and must fill their output. */
-final class Blocks {
+final class BlockDecoders {
   private static final ValueLayout.OfInt HADOOP_SIZE =
       ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
   private static final int PIECE_BYTES = 64 << 10;
 
-  private Blocks() {}
+  private BlockDecoders() {}
 
   static void snappy(MemorySegment stored, MemorySegment out) throws IOException {
     long from = address(stored);

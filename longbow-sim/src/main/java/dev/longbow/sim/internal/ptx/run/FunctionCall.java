@@ -10,7 +10,7 @@ import java.util.List;
  *
  * @param function the register that holds its address
  */
-public record Call(int function, List<Variable> arguments, List<Variable> results)
+public record FunctionCall(int function, List<Variable> arguments, List<Variable> results)
     implements Action.Control {
   private static final long FIRST_ADDRESS = 0x00D0_0000_0000_0000L;
 
@@ -71,7 +71,7 @@ public record Call(int function, List<Variable> arguments, List<Variable> result
         alike |= frame.returnTo[Integer.numberOfTrailingZeros(each)] == next ? each & -each : 0;
       }
       rest &= ~alike;
-      Call call = (Call) caller.routine.code[next - 1].action;
+      FunctionCall call = (FunctionCall) caller.routine.code[next - 1].action;
       copy(frame, frame.routine.definition.results(), caller, call.results, alike);
       frame.warp.resume(caller, next, alike);
     }

@@ -13,14 +13,14 @@ import org.jspecify.annotations.Nullable;
  * @param isPlain whether opening it ends soon, and at an interrupt
  * @param opener blocks, and names the file in its failures
  */
-record Job(
+record FileJob(
     String name,
     long bytes,
     Groups groups,
     Map<String, @Nullable String> partitions,
     boolean isPlain,
     Requests.Request<Contents> opener) {
-  Job withBytes(long bytes) {
-    return new Job(name, bytes, groups, partitions, isPlain, opener);
+  FileJob withBytes(long bytes) {
+    return new FileJob(name, bytes, groups, partitions, isPlain, opener);
   }
 }
