@@ -232,6 +232,11 @@ final class Load {
     }
   }
 
+  /** Whether its steps are neither under way nor finished. */
+  boolean needsLaunch() {
+    return !finished && steps == null;
+  }
+
   /** Whether its steps could be queued right now, given the memory. */
   boolean isReadyForSteps() {
     try {
@@ -318,7 +323,7 @@ final class Load {
 
   /** The device memory that it has, once it is started. */
   long heldBytes() {
-    return finished || steps != null ? packer.size() + frames.decodedSize() + scratchBytes : size();
+    return needsLaunch() ? size() : packer.size() + frames.decodedSize() + scratchBytes;
   }
 
   /** The bytes that cross the link. */

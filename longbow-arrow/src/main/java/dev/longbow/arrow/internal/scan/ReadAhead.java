@@ -179,7 +179,7 @@ public final class ReadAhead implements Scan {
     if (hasMetFrames) {
       setup.chooser().look();
     }
-    if (!load.finished && load.steps == null) {
+    if (load.needsLaunch()) {
       if (isUnwanted(load)) {
         return false;
       }
@@ -223,7 +223,7 @@ public final class ReadAhead implements Scan {
         if (room < 0 || load.upload == null || load.hasScratch()) {
           break;
         }
-        if (!load.finished && load.steps == null) {
+        if (load.needsLaunch()) {
           uploads.add(load.upload);
         }
       }
@@ -263,7 +263,7 @@ public final class ReadAhead implements Scan {
   private void addReadyLoads(List<Load> loads) {
     long footprint = loads.isEmpty() ? 0 : loads.getFirst().footprint();
     for (Load load : running) {
-      if (!load.finished && load.steps == null) {
+      if (load.needsLaunch()) {
         footprint += load.footprint();
         boolean fits = loads.isEmpty() || footprint <= load.launchBytes(setup.chooser());
         if (!fits || isUnwanted(load) || !load.isReadyForSteps() || !load.reserve(setup, false)) {
