@@ -341,18 +341,39 @@ class ContentChecksTest {
     }
   }
 
-  @Test
-  @Timeout(60)
-  void aBatchIsDeliveredThoughLaterOnesStallOrItsReadIsInterrupted() throws IOException {
-    // Enough for the reader to wait for later ones, which it does not at first.
-    int batches = 24;
-    // Each is a load of its own, and crosses in one copy.
+  /** Each batch is a load of its own, and crosses in one copy. */
+  private Path fileOfLoads(int batches) throws IOException {
     int bytes = 2100 << 10;
     var stream = new CraftedStream(TEXT);
     for (int i = 0; i < batches; i++) {
       stream.batch(1, 0, NONE, ints(0, bytes), new byte[bytes]);
     }
-    Path file = Files.write(folder.resolve("f"), stream.bytes());
+    return Files.write(folder.resolve("f"), stream.bytes());
+  }
+
+  @Test
+  @Timeout(60)
+  void batchesThatHaveArrivedShareALaunch() throws Exception {
+    int batches = 24;
+    var driver = new AlteredDriver(test.driver());
+    Gpu gpu =
+        test.own(driver.newRuntime().open(test.ordinal(), GpuSettings.defaults().withThreads(1)));
+    var copies = new Semaphore(0);
+    driver.before("copy", copies::release);
+    try (var reader = DeviceBatchReader.open(fileOfLoads(batches), test.own(gpu.newStream()))) {
+      reader.read().close();
+      copies.acquire(batches);
+      TestBatches.drain(reader);
+    }
+    assertThat(driver.asked("launch")).isBetween(1L, batches / 2L);
+  }
+
+  @Test
+  @Timeout(60)
+  void aBatchIsDeliveredThoughLaterOnesStallOrItsReadIsInterrupted() throws IOException {
+    // Enough for the reader to wait for later ones, which it does not at first.
+    int batches = 24;
+    Path file = fileOfLoads(batches);
     var driver = new AlteredDriver(test.driver());
     Gpu gpu =
         test.own(driver.newRuntime().open(test.ordinal(), GpuSettings.defaults().withThreads(1)));
